@@ -1,0 +1,17 @@
+/** Controls, format characters (direction marks, zero widths), separators and lone surrogates. */
+const INVISIBLE = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
+
+/** Untrusted text, made safe to show on one line: what would be invisible or move the cursor is spelled out. */
+export function printable(text: string, maxLength = Number.POSITIVE_INFINITY): string {
+  const cut = text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
+  return cut.replace(INVISIBLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+/** Untrusted text inside a message. */
+export function quote(text: string): string {
+  return `"${printable(text, 120)}"`;
+}
+
+export function errorMessage(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
