@@ -15,3 +15,13 @@ export function quote(text: string): string {
 export function errorMessage(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Enough to mend a request in one go, and a bound on what one message can be made to hold. */
+const MAX_LISTED = 20;
+
+/** Several untrusted names inside a message. */
+export function quoteAll(names: Iterable<string>): string {
+  const distinct = [...new Set(names)];
+  const more = distinct.length > MAX_LISTED ? ` and ${distinct.length - MAX_LISTED} more` : '';
+  return distinct.slice(0, MAX_LISTED).map(quote).join(', ') + more;
+}

@@ -33,6 +33,8 @@ interface Compiled {
 export interface Credential extends Compiled {
   readonly spec: CredentialSpec;
   readonly kind: CredentialKind;
+  /** The header that a `header` credential declares, folded. */
+  readonly header: string | undefined;
   readonly origins: readonly OriginPattern[];
   readonly expiresAt: number;
   readonly secretRefs: readonly SecretRef[];

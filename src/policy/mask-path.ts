@@ -1,0 +1,23 @@
+export const MASK = '{id}';
+
+/** Keeps an event to a size that log pipelines take. */
+export const MAX_ROUTE_LENGTH = 512;
+
+/** A short word, perhaps with a version's digits (`v2`, `oauth2`, `v1beta1`, `20240101`), in one or camel case. */
+const WORD =
+  /^(?:[A-Z]?[a-z]{1,20}(?:[A-Z][a-z]{2,20}){0,5}|[A-Z]{1,12}|[a-z]{1,12}\d{1,3}(?:[a-z]{1,5}\d{0,2})?|\d{1,8})?$/;
+
+/** Escapes of `/`, `@` and space, and the punctuation that names have. */
+const BETWEEN_WORDS = /%2[0f]|%40|[-_.:@~+,]/i;
+
+function isTokenLike(segment: string): boolean {
+  if (segment.length > 64 || /^[0-9a-f-]{16,}$/i.test(segment)) return true;
+  return !segment.split(BETWEEN_WORDS).every((word) => WORD.test(word));
+}
+
+/** A path that no rule matched, fit for the event stream: webhook and download URLs carry their keys there. */
+export function maskPath(path: string): string {
+  const segments = path.slice(0, 4 * MAX_ROUTE_LENGTH).split('/');
+  const masked = segments.map((segment) => (isTokenLike(segment) ? MASK : segment)).join('/');
+  return masked.length > MAX_ROUTE_LENGTH ? `${masked.slice(0, MAX_ROUTE_LENGTH)}…` : masked;
+}
