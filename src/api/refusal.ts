@@ -4,6 +4,8 @@ export interface RefusalNotes {
   /** `namespace/name` of the nearest permission, and its rule. */
   readonly permission?: string;
   readonly rule?: string;
+  /** That rule's pattern, if the path fits it. */
+  readonly route?: string;
   /** The EgressApproval concerned, and who decided it. */
   readonly approval?: string;
   readonly approver?: string;

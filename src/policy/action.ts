@@ -1,3 +1,4 @@
+import type { Refusal } from '../api/refusal.ts';
 import type { Origin } from './origin.ts';
 import type { QueryParameter } from './query.ts';
 
@@ -14,6 +15,7 @@ export interface RawRequest {
   readonly headers: HeaderList;
   /** 0 without a body, and undefined for one whose length is not declared. */
   readonly bodyLength: number | undefined;
+  readonly websocket: boolean;
 }
 
 /** A request parsed once. This is what is judged, approved, logged and sent. */
@@ -35,6 +37,13 @@ export interface Action {
   readonly websocket: boolean;
   /** The credential's name as the agent gave it. */
   readonly credentialName: string | undefined;
+  /** Why no rule can allow it, if it can be read in more than one way. Its other fields then serve records only. */
+  readonly defect: Refusal | undefined;
+}
+
+/** RFC 9110 section 9.2.1. */
+export function isSafeMethod(method: string): boolean {
+  return method === 'GET' || method === 'HEAD' || method === 'OPTIONS';
 }
 
 /** The first value of the header `name`, in a list with lower-cased names. */

@@ -21,7 +21,7 @@ export interface Ceilings {
   readonly denyOrigins?: readonly OriginPattern[];
 }
 
-interface Compiled {
+export interface Compiled {
   /** `namespace/name`. */
   readonly key: string;
   readonly namespace: string;
@@ -44,6 +44,7 @@ export interface Permission extends Compiled {
   readonly spec: PermissionSpec;
   readonly covers: (agent: Agent) => boolean;
   readonly credentialKey: string | undefined;
+  readonly origins: readonly OriginPattern[];
   readonly networks: readonly Network[];
   readonly expiresAt: number;
   readonly rules: readonly Rule[];

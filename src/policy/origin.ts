@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { domainToASCII } from 'node:url';
 import ipaddr from 'ipaddr.js';
+import { LRUCache } from 'lru-cache';
 
 export type Scheme = 'http' | 'https';
 
@@ -19,6 +20,8 @@ export interface Origin {
 export type OriginPattern = Origin;
 
 const DEFAULT_PORTS = { http: 80, https: 443 } as const;
+/** The longest name, a final dot and a port. */
+const MAX_AUTHORITY_LENGTH = 260;
 const AUTHORITY = /^(?:\[([0-9a-fA-F:.]+)\]|([^\s:/?#@[\]\\%]+))(?::([1-9][0-9]{0,4}))?$/;
 const HOST_NAME = /^[a-z0-9_-]{1,63}(?:\.[a-z0-9_-]{1,63})*$/;
 /** Resolvers read such a name as an IPv4 address: `0x7f.1`, `2130706433`. */
@@ -59,8 +62,18 @@ function parse(scheme: string, authority: string, readName: typeof canonicalName
   return host === undefined || port > 65_535 ? undefined : build(scheme, host, port);
 }
 
+/** Later stages remember what they know of an origin by its object, so a busy origin should keep one. */
+const RECENT_ORIGINS = 4096;
+const recent = {
+  http: new LRUCache<string, Origin>({ max: RECENT_ORIGINS }),
+  https: new LRUCache<string, Origin>({ max: RECENT_ORIGINS }),
+};
+
 export function parseOrigin(scheme: string, authority: string): Origin | undefined {
-  return parse(scheme, authority, canonicalName);
+  if ((scheme !== 'http' && scheme !== 'https') || authority.length > MAX_AUTHORITY_LENGTH) return undefined;
+  let origin = recent[scheme].get(authority);
+  if (!origin && (origin = parse(scheme, authority, canonicalName))) recent[scheme].set(authority, origin);
+  return origin;
 }
 
 export function parseOriginPattern(text: string): OriginPattern | undefined {

@@ -1,4 +1,4 @@
-import { decodeSegment } from './path.ts';
+import { decodeSegment, lenientSegments } from './path.ts';
 import { decodeAgain } from './spelling.ts';
 
 /** A segment with parameters: `literals` has one more item than `names`, and they alternate. */
@@ -94,4 +94,15 @@ export function separatorIn(params: Params, encodedSlash: boolean): string | und
     if ((encodedSlash ? /[;\\]/ : /[;\\/]/).test(decodeAgain(value))) return name;
   }
   return undefined;
+}
+
+/** The pattern for lower-cased `lenientSegments`. */
+export function loosen({ text, segments, tail }: PathPattern): PathPattern {
+  const lower = (literal: string): string => literal.toLowerCase();
+  const loose = segments.flatMap<string | Template>((segment) =>
+    typeof segment === 'string'
+      ? lenientSegments([segment]).filter(Boolean).map(lower)
+      : { names: segment.names, literals: segment.literals.map(lower) },
+  );
+  return { text, segments: loose.length > 0 || tail ? loose : [''], tail };
 }

@@ -1,0 +1,75 @@
+import type { Agent } from '../api/agent.ts';
+import { Refusal } from '../api/refusal.ts';
+import type { Binding } from './bindings.ts';
+import { DEFAULT_INSPECTED_BYTES, tooLarge } from './body-limits.ts';
+import type { Subject } from './body/inspection.ts';
+import type { Match } from './fit.ts';
+import type { Head, ReadBody } from './matcher.ts';
+import type { Rule } from './model.ts';
+
+/** One rule's demand for a person. */
+export interface ApprovalNeed {
+  /** The rule that asks, which need not be the one that allows. The approval lives in its permission's namespace. */
+  readonly rule: Rule;
+  /** Already narrowed to `Call` where a session is not allowed. */
+  readonly scope: 'Call' | 'Session';
+  readonly summary: string | undefined;
+  readonly evidence: Readonly<Record<string, unknown>> | undefined;
+}
+
+/** What a call takes from one rule's `rateLimit`. */
+export interface Charge {
+  readonly rule: Rule;
+  readonly cost: number;
+}
+
+/** What must still happen before an allowed request may leave, and what is recorded of its body. */
+export interface Obligations {
+  readonly needs: readonly ApprovalNeed[];
+  readonly charges: readonly Charge[];
+  readonly operations: readonly string[] | undefined;
+  readonly evidence: Readonly<Record<string, unknown>> | undefined;
+}
+
+function scopeOf({ rule, loose }: Binding, matches: readonly Match[]): ApprovalNeed['scope'] {
+  // A session covers what its own rule allows, on an account that the approver was shown.
+  const own = matches.find((match) => match.rule === rule);
+  const covered = own && !loose && !rule.permission.spec.exception && (!own.credential || own.credential.spec.account);
+  return covered && rule.spec.approval?.scope === 'Session' ? 'Session' : 'Call';
+}
+
+/** `match` is the chosen one of `matches`. */
+export function obligationsOf(
+  { action, bindings }: Head,
+  matches: readonly Match[],
+  match: Match,
+  agent: Agent,
+  body: ReadBody | undefined,
+): Obligations | Refusal {
+  const subjectOf = ({ params }: Binding | Match): Subject => ({ agent, action, params, body: body?.content });
+  const needs: ApprovalNeed[] = [];
+  const charges: Charge[] = [];
+  const exception = match.rule.permission.spec.exception === true;
+  let evidence = match.rule.inspection.evidence(subjectOf(match));
+  for (const binding of exception ? [{ ...match, loose: false }, ...bindings] : bindings) {
+    const { rule } = binding;
+    if (rule.permission.credentialKey !== match.credential?.key) continue;
+    const { inspection, spec } = rule;
+    const subject = subjectOf(binding);
+    const blind = inspection.reads === 'whole' && !body?.complete;
+    const shown = blind ? undefined : inspection.evidence(subject);
+    if (shown) evidence = { ...shown, ...evidence };
+    if (spec.rateLimit) {
+      const unpriced = blind && spec.rateLimit.cost !== undefined;
+      const cost = unpriced ? tooLarge(rule.body?.maxBytes ?? DEFAULT_INSPECTED_BYTES) : inspection.cost(subject);
+      if (cost instanceof Refusal) return cost;
+      charges.push({ rule, cost });
+    }
+    const asks = spec.approval && (blind || binding.loose || inspection.asksApproval(subject));
+    if (asks || rule.permission.spec.exception) {
+      const summary = blind ? undefined : inspection.summary(subject);
+      needs.push({ rule, scope: scopeOf(binding, matches), summary, evidence: shown });
+    }
+  }
+  return { needs, charges, operations: match.rule.inspection.operations(subjectOf(match)), evidence };
+}
