@@ -10,49 +10,68 @@ const text = z.string().min(1).max(253);
 const url = z.string().min(1).max(2048);
 
 const kinds = {
-  bearer: z.strictObject({ token: secretRef }).describe('Sent as "Authorization: Bearer TOKEN".'),
+  bearer: z
+    .strictObject({ token: secretRef.describe('The token.') })
+    .describe('Sent as "Authorization: Bearer TOKEN".'),
   basic: z
-    .strictObject({ username: text.optional(), usernameFrom: secretRef.optional(), password: secretRef })
+    .strictObject({
+      username: text.optional().describe('The user name, if it is no secret.'),
+      usernameFrom: secretRef.optional().describe('The user name, from a Secret.'),
+      password: secretRef.describe('The password.'),
+    })
     .describe('HTTP Basic authentication. Give username or usernameFrom.'),
   header: z
-    .strictObject({ name: text, prefix: text.optional().describe('Text put before the value.'), value: secretRef })
+    .strictObject({
+      name: text.describe("The header's name."),
+      prefix: text.optional().describe('Text put before the value.'),
+      value: secretRef.describe('The value.'),
+    })
     .describe('Sent in a header of this name.'),
-  query: z.strictObject({ name: text, value: secretRef }).describe('Sent as a query parameter of this name.'),
+  query: z
+    .strictObject({ name: text.describe("The parameter's name."), value: secretRef.describe('The value.') })
+    .describe('Sent as a query parameter of this name.'),
   oauth2: z
     .strictObject({
       tokenUrl: url.describe('The only place that the client secret or assertion is sent.'),
-      clientId: text,
-      clientSecret: secretRef.optional(),
+      clientId: text.describe("The client's id."),
+      clientSecret: secretRef.optional().describe("The client's secret."),
       privateKey: secretRef.optional().describe('A PEM key that signs the assertion.'),
-      scopes: z.array(text).max(64).optional(),
+      scopes: z.array(text).max(64).optional().describe('The scopes to ask for.'),
       resource: url.optional().describe('The audience to ask for (RFC 8707).'),
     })
     .describe('An OAuth 2.0 access token that the gateway fetches and refreshes. Give clientSecret or privateKey.'),
   github: z
     .strictObject({
-      token: secretRef.optional(),
+      token: secretRef.optional().describe('A personal access token.'),
       app: z
         .strictObject({
-          id: z.int().positive(),
-          installationId: z.int().positive(),
-          privateKey: secretRef,
-          repositories: z.array(text).max(500).optional(),
-          permissions: z.record(text, z.enum(['read', 'write', 'admin'])).optional(),
+          id: z.int().positive().describe("The App's id."),
+          installationId: z.int().positive().describe('The installation to act as.'),
+          privateKey: secretRef.describe("The App's PEM key."),
+          repositories: z.array(text).max(500).optional().describe('Narrows the token to these repositories.'),
+          permissions: z
+            .record(text, z.enum(['read', 'write', 'admin']))
+            .optional()
+            .describe('Narrows the token to these permissions.'),
         })
-        .optional(),
+        .optional()
+        .describe('A GitHub App, whose installation tokens the gateway fetches.'),
     })
     .describe('Basic for git and Bearer for the API. Give token or app.'),
   awsSigV4: z
     .strictObject({
-      accessKeyId: secretRef,
-      secretAccessKey: secretRef,
-      sessionToken: secretRef.optional(),
-      region: text,
-      service: text,
+      accessKeyId: secretRef.describe("The access key's id."),
+      secretAccessKey: secretRef.describe('The secret key.'),
+      sessionToken: secretRef.optional().describe('For temporary credentials.'),
+      region: text.describe('The region to sign for, such as "eu-west-1".'),
+      service: text.describe('The service to sign for, such as "s3".'),
     })
     .describe('AWS Signature Version 4.'),
   clientCertificate: z
-    .strictObject({ certificate: secretRef, privateKey: secretRef })
+    .strictObject({
+      certificate: secretRef.describe('The certificate, then any intermediates.'),
+      privateKey: secretRef.describe('Its key.'),
+    })
     .describe('A TLS client certificate and its key, both PEM.'),
 };
 

@@ -23,17 +23,21 @@ export function durationMs(text: string): number {
 export const origin = z.string().min(1).max(300);
 
 export const labelSelector = z.strictObject({
-  matchLabels: z.record(z.string().max(317), z.string().max(63)).optional(),
+  matchLabels: z
+    .record(z.string().max(317), z.string().max(63))
+    .optional()
+    .describe('Labels that must all be present.'),
   matchExpressions: z
     .array(
       z.strictObject({
-        key: z.string().min(1).max(317),
-        operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']),
-        values: z.array(z.string().max(63)).max(256).optional(),
+        key: z.string().min(1).max(317).describe("The label's name."),
+        operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist']).describe('How the label is tested.'),
+        values: z.array(z.string().max(63)).max(256).optional().describe('For In and NotIn.'),
       }),
     )
     .max(32)
-    .optional(),
+    .optional()
+    .describe('Tests that must all hold.'),
 });
 
 export type LabelSelector = z.infer<typeof labelSelector>;

@@ -17,12 +17,21 @@ const body = z.strictObject({
   maxBytes: byteCount.optional().describe('Default: 1 MiB if the body is inspected, 100 MiB if it is streamed.'),
   schema: z.record(z.string(), z.unknown()).optional().describe('A JSON Schema that the body must fit.'),
   graphql: z
-    .strictObject({ queries: names.optional(), mutations: names.optional() })
+    .strictObject({
+      queries: names.optional().describe('Root fields of queries.'),
+      mutations: names.optional().describe('Root fields of mutations.'),
+    })
     .optional()
     .describe('The root fields that a GraphQL request may select.'),
-  mcp: z.strictObject({ tools: names.optional() }).optional().describe('The MCP tools that may be called.'),
+  mcp: z
+    .strictObject({ tools: names.optional().describe('Names of tools.') })
+    .optional()
+    .describe('The MCP tools that may be called.'),
   git: z
-    .strictObject({ refs: names.min(1), allowDelete: z.boolean().optional() })
+    .strictObject({
+      refs: names.min(1).describe('Full names, such as "refs/heads/agent/*".'),
+      allowDelete: z.boolean().optional().describe('Lets a push delete those refs.'),
+    })
     .optional()
     .describe('The refs that a git push may update. "*" crosses "/".'),
 });
@@ -80,7 +89,12 @@ const rule = z.strictObject({
     .describe('Absent: only the baseline headers.'),
   body: body.optional().describe('Absent: the body must be empty.'),
   conditions: z
-    .array(z.strictObject({ expression, message: z.string().min(1).max(512).optional() }))
+    .array(
+      z.strictObject({
+        expression: expression.describe('CEL over request, body, graphql and agent.'),
+        message: z.string().min(1).max(512).optional().describe('What the agent is told when it is not true.'),
+      }),
+    )
     .max(32)
     .optional()
     .describe('CEL expressions that must all be true.'),
@@ -96,7 +110,10 @@ const rule = z.strictObject({
     .describe('JSON pointers into the body, shown on the approval card and sealed into the record.'),
   rateLimit: rateLimit.optional().describe('Counted on each replica.'),
   response: z
-    .strictObject({ maxBytes: byteCount.optional(), contentTypes: names.min(1).optional() })
+    .strictObject({
+      maxBytes: byteCount.optional().describe('The largest body.'),
+      contentTypes: names.min(1).optional().describe('Media types, "type/*" or "*".'),
+    })
     .optional()
     .describe('Limits on the answer. Absent: none.'),
   websocket: z.boolean().optional().describe('Allows an upgrade to WebSocket.'),

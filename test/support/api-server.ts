@@ -9,6 +9,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse, parseAllDocuments } from 'yaml';
 import { type Cluster, connect, hasStatus, resourcePath } from '../../src/kube/cluster.ts';
+import { tool } from './programs.ts';
 
 const ROOT = join(import.meta.dirname, '../..');
 const START_TIMEOUT_MS = 180_000;
@@ -31,10 +32,6 @@ export interface PodOptions {
   labels?: Record<string, string>;
   phase?: string;
   spec?: object;
-}
-
-function tool(name: string): string {
-  return execFileSync(join(ROOT, 'hack/tool'), [name], { encoding: 'utf8', stdio: ['ignore', 'pipe', 2] }).trim();
 }
 
 /** Neither program takes port 0. Below the ephemeral range, no client takes the port during a restart. */
