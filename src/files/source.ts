@@ -135,7 +135,7 @@ class FileSource implements PolicySource, SecretStore, Identity {
     for (const problem of faults) log.error({ problem }, 'grants are withdrawn until this is mended');
     this.#warn(warnings);
     for (const listener of this.#listeners) listener();
-    log.info({ policyVersion: this.current().version, problems: faults.length }, 'policy reloaded');
+    log.info({ version: this.current().version, problems: faults.length }, 'policy loaded');
   }
 
   #warn(warnings: readonly string[]): void {
