@@ -1,0 +1,175 @@
+import type { Duplex } from 'node:stream';
+import { Refusal } from '../../api/refusal.ts';
+import { quoteAll } from '../../api/text.ts';
+import type { Secrets } from '../../credentials/secrets.ts';
+import { type HeaderList, headerValue } from '../../policy/action.ts';
+import type { Rule } from '../../policy/model.ts';
+import type { ResponseSink } from '../../upstream/response-sink.ts';
+import { type BodyFilter, type BodySink, type Stop, unsafe } from './body-filter.ts';
+import { type Coding, CompressedBody, isCoding } from './compressed-body.ts';
+import { judgeResponseType, responseTooLarge } from './limits.ts';
+import { declaredLength, grpcMessages, PlainBody } from './plain-body.ts';
+import { filterSocket, maskFrames } from './websocket.ts';
+
+export interface Guarded {
+  /** Undefined without a credential. */
+  readonly secrets: Secrets | undefined;
+  readonly rule: Rule;
+  readonly method: string;
+}
+
+/** S3 can hand an upload's `aws-chunked` back on an object that it stores plain. */
+const PLAIN_CODINGS: ReadonlySet<string> = new Set(['', 'identity', 'aws-chunked']);
+const GRPC = /^application\/grpc(?:$|[+;])/i;
+
+function valuesOf(headers: HeaderList, name: string): string[] {
+  return headers.filter((_, at) => at % 2 === 1 && headers[at - 1] === name);
+}
+
+function codingOf(headers: HeaderList): Coding | undefined | Refusal {
+  let codings: string[] | undefined;
+  for (let at = 0; at < headers.length; at += 2) {
+    const name = headers[at];
+    if (name !== 'content-encoding' && name !== 'grpc-encoding' && name !== 'connect-content-encoding') continue;
+    const listed = (headers[at + 1] as string).split(',').map((coding) => coding.trim());
+    for (const coding of listed.filter((one) => !PLAIN_CODINGS.has(one.toLowerCase()))) {
+      if (name !== 'content-encoding') return unsafe('compresses each message, which could hide the secret');
+      (codings ??= []).push(coding);
+    }
+  }
+  if (!codings) return undefined;
+  const coding = codings.join().toLowerCase();
+  return isCoding(coding) ? coding : unsafe(`is encoded as ${quoteAll(codings)}, which could hide the secret`);
+}
+
+class Guard implements ResponseSink {
+  readonly #sink: ResponseSink;
+  readonly #guarded: Guarded;
+  readonly #onStop: Stop;
+  #body: BodySink;
+  #filter: BodyFilter | undefined;
+  /** What is wrong with the body, should there turn out to be one. */
+  #objection: Refusal | undefined;
+  #bytes = 0;
+  #stopped = false;
+  #blocked = false;
+  #onDrain: (() => void) | undefined;
+
+  constructor(sink: ResponseSink, guarded: Guarded, stop: Stop) {
+    this.#sink = this.#body = sink;
+    this.#guarded = guarded;
+    this.#onStop = stop;
+  }
+
+  interim(status: number, headers: HeaderList): void {
+    if (!this.#stopped) this.#sink.interim(status, this.#clean(headers));
+  }
+
+  start(status: number, statusText: string, given: HeaderList): void {
+    const { secrets, rule, method } = this.#guarded;
+    const { maxBytes = Infinity, contentTypes } = rule.spec.response ?? {};
+    // Refusals quote these, so they are masked first.
+    const headers = this.#clean(given);
+    const length = Number(headerValue(headers, 'content-length'));
+    const coding = secrets && codingOf(headers);
+    if (length > maxBytes) this.#objection = responseTooLarge(maxBytes);
+    else if (coding instanceof Refusal) this.#objection = coding;
+    else if (contentTypes) this.#objection = judgeResponseType(contentTypes, valuesOf(headers, 'content-type'));
+    if (this.#objection && method !== 'HEAD' && status !== 204 && status !== 304 && length !== 0) {
+      // An answer that declares nothing of a body may well have none.
+      const declared = length > 0 || coding !== undefined || headerValue(headers, 'content-type') !== undefined;
+      if (declared) return this.#stop(this.#objection);
+    }
+    if (secrets && !(coding instanceof Refusal)) {
+      this.#body = this.#filter = coding ? this.#compressed(secrets, coding) : this.#plain(secrets, headers, length);
+    }
+    this.#sink.start(status, secrets ? secrets.maskText(statusText) : statusText, headers);
+  }
+
+  write(chunk: Buffer): boolean {
+    if (chunk.length === 0) return true;
+    return this.#admit(chunk) && this.#body.write(chunk) && !this.#blocked;
+  }
+
+  onDrain(listener: () => void): void {
+    this.#onDrain = listener;
+    this.#sink.onDrain(() => {
+      this.#blocked = false;
+      listener();
+    });
+  }
+
+  end(trailers: HeaderList): void {
+    if (!this.#stopped) this.#body.end(this.#clean(trailers));
+  }
+
+  upgrade(headers: HeaderList, upstream: Duplex): void {
+    const mask = this.#guarded.secrets && maskFrames(this.#guarded.secrets);
+    const filtered = filterSocket(upstream, (chunk) => {
+      if (!this.#admit(chunk)) return undefined;
+      const passed = mask ? mask(chunk) : chunk;
+      if (!(passed instanceof Refusal)) return passed;
+      this.#stop(passed);
+      return undefined;
+    });
+    this.#sink.upgrade(this.#clean(headers), filtered);
+  }
+
+  #plain(secrets: Secrets, headers: HeaderList, length: number): BodyFilter {
+    if (length >= 0) return new PlainBody(secrets, this.#sink, declaredLength(length));
+    const grpc = GRPC.test(headerValue(headers, 'content-type') ?? '');
+    return new PlainBody(secrets, this.#sink, grpc ? grpcMessages() : undefined);
+  }
+
+  /** It writes later than it is written to, so the agent's request for a pause is remembered here. */
+  #compressed(secrets: Secrets, coding: Coding): BodyFilter {
+    return new CompressedBody({
+      coding,
+      secrets,
+      sink: {
+        write: (chunk) => !(this.#blocked = !this.#sink.write(chunk)),
+        end: (trailers) => this.#sink.end(trailers),
+      },
+      stop: (refusal) => this.#stop(refusal),
+      resume: () => {
+        if (!this.#blocked) this.#onDrain?.();
+      },
+    });
+  }
+
+  #admit(chunk: Buffer): boolean {
+    const maxBytes = this.#guarded.rule.spec.response?.maxBytes ?? Infinity;
+    this.#bytes += chunk.length;
+    if (this.#objection) this.#stop(this.#objection);
+    else if (this.#bytes > maxBytes) this.#stop(responseTooLarge(maxBytes));
+    return !this.#stopped;
+  }
+
+  #clean(headers: HeaderList): HeaderList {
+    const { secrets, rule } = this.#guarded;
+    if (!secrets || headers.length === 0) return headers;
+    const cleaned: string[] = [];
+    for (let at = 0; at < headers.length; at += 2) {
+      const name = headers[at] as string;
+      // A session cookie would be a credential of the agent's own.
+      const cookie = (name === 'set-cookie' || name === 'set-cookie2') && !rule.spec.cookies;
+      if (!cookie && !secrets.isInName(name)) cleaned.push(name, secrets.maskText(headers[at + 1] as string));
+    }
+    return cleaned;
+  }
+
+  #stop(refusal: Refusal): void {
+    if (this.#stopped) return;
+    this.#stopped = true;
+    this.#filter?.discard();
+    this.#onStop(refusal);
+  }
+}
+
+/**
+ * Keeps secrets and cookies out of a credentialed call's answer, and holds any answer to its rule's limits. `stop` is
+ * called at most once, and nothing reaches `sink` afterwards. Writes and the end may reach `sink` later than they came.
+ */
+export function guardResponse(sink: ResponseSink, guarded: Guarded, stop: Stop): ResponseSink {
+  return guarded.secrets || guarded.rule.spec.response ? new Guard(sink, guarded, stop) : sink;
+}
