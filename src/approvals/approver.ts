@@ -2,16 +2,7 @@ import type { Agent } from '../api/agent.ts';
 import type { Refusal } from '../api/refusal.ts';
 import type { Action, HeaderList } from '../policy/action.ts';
 import type { Credential, Rule } from '../policy/model.ts';
-
-/** One rule's demand for a person. */
-export interface ApprovalNeed {
-  /** The rule that asks, which need not be the one that allows. The approval lives in its permission's namespace. */
-  readonly rule: Rule;
-  /** Already narrowed to `Call` where a session is not allowed. */
-  readonly scope: 'Call' | 'Session';
-  readonly summary: string | undefined;
-  readonly evidence: Readonly<Record<string, unknown>> | undefined;
-}
+import type { ApprovalNeed } from '../policy/obligations.ts';
 
 export interface Ask {
   readonly callId: string;

@@ -1,0 +1,77 @@
+import type { Approval } from '../api/approval.ts';
+import type { Ask } from './approver.ts';
+import { shownHeaders } from './card.ts';
+import { idOf } from './lifecycle.ts';
+
+/** Room for thousands of API calls or a few uploads, beside the gateway's own memory budget. */
+export const MAX_HELD_BYTES = 64 * 1024 * 1024;
+/** One pod's uploads must not crowd out the requests of every other. */
+export const MAX_HELD_BYTES_PER_POD = 16 * 1024 * 1024;
+
+/** A request as it would be sent, before the secret. */
+export interface HeldRequest {
+  readonly digest: string;
+  readonly method: string;
+  readonly url: string;
+  readonly headers: readonly (readonly [name: string, value: string])[];
+  readonly bodyBytes: number;
+  /** Undefined if it was too large to keep and its call is no longer waiting. */
+  readonly body: Buffer | undefined;
+}
+
+interface Entry {
+  readonly pod: string;
+  readonly request: HeldRequest;
+  readonly bytes: number;
+  /** Waiting calls have their bodies in memory anyway, so those can be shown whatever their size. */
+  readonly waiting: Set<Ask>;
+}
+
+/** The full requests behind pending cards, in this gateway's memory and nowhere else. */
+export class HeldRequests {
+  readonly #entries = new Map<string, Entry>();
+
+  /** Returns the function to call when `ask` stops waiting. */
+  hold(approval: Approval, ask: Ask): () => void {
+    // Other calls can wait on a session's card, but only one of them is the call that it shows.
+    if (ask.digest !== approval.spec.digest) return () => undefined;
+    const id = idOf(approval);
+    const entry = this.#entries.get(id) ?? this.#keep(ask);
+    this.#entries.set(id, entry);
+    entry.waiting.add(ask);
+    return () => entry.waiting.delete(ask);
+  }
+
+  get(id: string): HeldRequest | undefined {
+    const entry = this.#entries.get(id);
+    const [waiting] = entry?.waiting ?? [];
+    return entry && { ...entry.request, body: entry.request.body ?? waiting?.body };
+  }
+
+  drop(id: string): void {
+    this.#entries.delete(id);
+  }
+
+  #keep({ agent, action, headers, body, digest }: Ask): Entry {
+    let [all, own] = [body.length, body.length];
+    for (const { pod, bytes } of this.#entries.values()) {
+      all += bytes;
+      if (pod === agent.uid) own += bytes;
+    }
+    const kept = all <= MAX_HELD_BYTES && own <= MAX_HELD_BYTES_PER_POD ? body : undefined;
+    const url = action.origin.text + action.target;
+    return {
+      pod: agent.uid,
+      request: {
+        digest,
+        method: action.method,
+        url,
+        headers: shownHeaders(headers),
+        bodyBytes: body.length,
+        body: kept,
+      },
+      bytes: kept?.length ?? 0,
+      waiting: new Set(),
+    };
+  }
+}
