@@ -1,24 +1,9 @@
 import type { Readable } from 'node:stream';
-import type { Coordinate, Reason } from '../api/reasons.ts';
+import type { Refusal } from '../api/refusal.ts';
 import type { RawRequest } from '../policy/action.ts';
 import type { Caller } from '../policy/source.ts';
 import type { ResponseSink } from '../upstream/response-sink.ts';
-
-/** A refusal as the agent reads it (RFC 9457). */
-export interface RefusalDocument {
-  readonly title: string;
-  readonly status: number;
-  readonly reason: Reason;
-  readonly coordinate: Coordinate;
-  readonly detail: string;
-  readonly hint: string;
-  readonly callId: string;
-  readonly sent: boolean;
-  readonly approval?: string;
-  readonly retryAfterSeconds?: number;
-  /** Without this, Stripe's SDK takes a 403 for success and OpenAI's shows nothing. */
-  readonly error: { readonly type: string; readonly code: Reason; readonly message: string };
-}
+import type { RefusalDocument } from './refusal-document.ts';
 
 /** The way back to the agent. A call ends with exactly one of `end`, `upgrade`, `refuse` and `abort`. */
 export interface Reply extends ResponseSink {
@@ -26,8 +11,8 @@ export interface Reply extends ResponseSink {
   refuse(document: RefusalDocument, bodyPrefix: Buffer | undefined): number;
   /** After `start`: breaks the answer off so that the agent cannot take it for whole. */
   abort(document: RefusalDocument): void;
-  /** Replaces the listener that is called if the agent leaves before the end. */
-  onGone(listener: () => void): void;
+  /** Replaces the listener that is called if the agent leaves before the end or, with a refusal, breaks its request. */
+  onGone(listener: (refusal?: Refusal) => void): void;
 }
 
 /** One request, as a door hands it to the pipeline. */
@@ -35,7 +20,9 @@ export interface Exchange {
   readonly door: 'proxy' | 'tool';
   readonly caller: Caller;
   readonly request: RawRequest;
-  /** Called at most once, and only if the body is wanted: it answers `Expect: 100-continue`. */
+  /** What the door found wrong with the way that the request came. */
+  readonly defect: Refusal | undefined;
+  /** Called at most once, and only if the body is wanted: it answers `Expect: 100-continue`. It ends only if whole. */
   openBody(): Readable;
   readonly reply: Reply;
 }

@@ -8,6 +8,9 @@ import { type Origin, parseOrigin } from './origin.ts';
 import { parsePath } from './path.ts';
 import { parseQuery, type QueryParameter } from './query.ts';
 
+/** Common servers take 100. */
+export const MAX_HEADERS = 256;
+
 const METHOD = /^[A-Z][-A-Z]{0,31}$/;
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 /** One media type. A comma outside quotes would start a second, and servers differ on which counts. */
@@ -51,6 +54,16 @@ export function requestFromUrl(
   };
 }
 
+/** A repeated header is one list (RFC 9110 section 5.3). Joined, it cannot be judged by one value and obeyed by another. */
+function addHeader(headers: string[], name: string, value: string): void {
+  for (let at = 0; at < headers.length; at += 2) {
+    if (headers[at] !== name) continue;
+    headers[at + 1] += `${name === 'cookie' ? ';' : ','} ${value}`;
+    return;
+  }
+  headers.push(name, value);
+}
+
 /** The headers that are the agent's message to the upstream. Credential names found on the way go into `names`. */
 function ownHeaders(request: RawRequest, origin: Origin, grants: Grants, names: string[]): string[] | Refusal {
   const headers: string[] = [];
@@ -77,7 +90,7 @@ function ownHeaders(request: RawRequest, origin: Origin, grants: Grants, names: 
     if (HOP_HEADERS.has(name)) continue;
     const named = namedByHeader(name, value, grants);
     if (named.length > 0) names.push(...named);
-    else if (!name.startsWith('egress-')) headers.push(name, value);
+    else if (!name.startsWith('egress-')) addHeader(headers, name, value);
   }
   return headers;
 }
@@ -111,6 +124,7 @@ export function canonicalize(request: RawRequest, grants: Grants): Action | Refu
     return new Refusal('invalid-url', 'The URL must have a path that starts with "/", and no fragment.');
   }
   if (websocket && (method !== 'GET' || bodyLength !== 0)) return malformed('A WebSocket opens with a bodiless GET.');
+  if (request.headers.length > 2 * MAX_HEADERS) return malformed(`The request has more than ${MAX_HEADERS} headers.`);
   const names: string[] = [];
   const headers = ownHeaders(request, origin, grants, names);
   if (headers instanceof Refusal) return headers;

@@ -32,8 +32,7 @@ export function digestOf(
     const name = headers[at] as string;
     if (!UNSTABLE_HEADERS.has(name)) pairs.push([name, headers[at + 1] as string]);
   }
-  // The sort is stable, so the values of a repeated header keep their order.
-  pairs.sort((a, b) => (a[0] < b[0] ? -1 : a[0] > b[0] ? 1 : 0));
+  pairs.sort((a, b) => (a[0] < b[0] ? -1 : 1));
   const { namespace, serviceAccount, uid } = agent;
   const fields = ['v1', namespace, serviceAccount, uid, credential ?? '', origin.text, method, target, pairs, bodyHash];
   return `sha256:${sha256(JSON.stringify(fields))}`;

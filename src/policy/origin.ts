@@ -82,7 +82,7 @@ export function parseOriginPattern(text: string): OriginPattern | undefined {
 }
 
 /** Whether every host that `inner` stands for is one that `outer` stands for. */
-export function coversHost(outer: OriginPattern, inner: OriginPattern): boolean {
+export function coversHost(outer: OriginPattern, inner: Pick<OriginPattern, 'host'>): boolean {
   if (outer.host === '*' || outer.host === inner.host) return true;
   return outer.host.startsWith('*.') && inner.host.endsWith(outer.host.slice(1));
 }

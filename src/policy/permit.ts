@@ -16,7 +16,9 @@ export interface Permit {
   /** What goes upstream, before the secret: names lower-cased, without host, framing or placeholder. */
   readonly headers: HeaderList;
   readonly credential: Credential | undefined;
-  /** Every one has been vetted. Empty when an upstream proxy resolves the name. */
+  /** A person let it go, so it is sent at most once. */
+  readonly approved: boolean;
+  /** Every one has been vetted, and they are tried in this order. Empty when an upstream proxy resolves the name. */
   readonly addresses: readonly string[];
   /** The non-public ranges open to this call, and to a token request made for it. */
   readonly networks: readonly Network[];

@@ -1,0 +1,100 @@
+import { Refusal } from '../api/refusal.ts';
+
+/** What an open connection and an open call are counted as, beside the bodies that they buffer. */
+export const CONNECTION_BYTES = 24 * 1024;
+export const CALL_BYTES = 8 * 1024;
+
+/** Each new host costs a certificate. A browser meets a few hundred in a burst. */
+export const NEW_HOST_BURST = 400;
+export const NEW_HOSTS_PER_SECOND = 20;
+/** Look-ups share a few system threads, so one pod's slow names must not hold them all. */
+export const CONCURRENT_LOOKUPS = 4;
+
+/** What one caller's address holds of the gateway. */
+export class Account {
+  readonly #budget: Budget;
+  held = 0;
+  #hosts = NEW_HOST_BURST;
+  #hostsAt = performance.now();
+  readonly #lookups = new Map<string, Promise<unknown>>();
+
+  constructor(budget: Budget) {
+    this.#budget = budget;
+  }
+
+  /**
+   * A caller may hold as much as it leaves free. One alone gets half of the budget, two a third each, and so on: there
+   * is always room for a caller that holds little.
+   */
+  take(bytes: number): Refusal | undefined {
+    const budget = this.#budget;
+    if (this.held + bytes > budget.free - bytes) {
+      return new Refusal(
+        'agent-limit',
+        "This pod's connections, calls and bodies fill its share of the gateway's memory.",
+      );
+    }
+    this.held += bytes;
+    budget.free -= bytes;
+    return undefined;
+  }
+
+  give(bytes: number): void {
+    this.held -= bytes;
+    this.#budget.free += bytes;
+  }
+
+  takeCertificate(): Refusal | undefined {
+    if (this.#refill() < 1) {
+      return new Refusal('agent-limit', 'This pod names new hosts too quickly.', { retryAfterSeconds: 1 });
+    }
+    this.#hosts--;
+    return undefined;
+  }
+
+  /** Runs a look-up of `host` once this caller has a turn. */
+  async inTurn<T>(host: string, lookUp: () => Promise<T>): Promise<T> {
+    while (!this.#lookups.has(host) && this.#lookups.size >= CONCURRENT_LOOKUPS)
+      await Promise.race(this.#lookups.values());
+    const result = lookUp();
+    if (!this.#lookups.has(host))
+      this.#lookups.set(
+        host,
+        result.finally(() => this.#lookups.delete(host)),
+      );
+    return result;
+  }
+
+  /** Forgetting it would give its caller nothing. */
+  get blank(): boolean {
+    return this.held === 0 && this.#refill() === NEW_HOST_BURST;
+  }
+
+  #refill(): number {
+    const now = performance.now();
+    this.#hosts = Math.min(NEW_HOST_BURST, this.#hosts + ((now - this.#hostsAt) / 1000) * NEW_HOSTS_PER_SECOND);
+    this.#hostsAt = now;
+    return this.#hosts;
+  }
+}
+
+const SWEEP_MS = 60_000;
+
+/** The memory that all callers share. */
+export class Budget {
+  free: number;
+  readonly #accounts = new Map<string, Account>();
+
+  constructor(bytes: number) {
+    this.free = bytes;
+    setInterval(() => {
+      for (const [address, account] of this.#accounts) if (account.blank) this.#accounts.delete(address);
+    }, SWEEP_MS).unref();
+  }
+
+  accountOf(address: string): Account {
+    let account = this.#accounts.get(address);
+    if (!account) this.#accounts.set(address, (account = new Account(this)));
+    return account;
+  }
+}

@@ -1,0 +1,102 @@
+import { REASONS } from '../api/reasons.ts';
+import type { CallFacts, CallResult } from '../api/record.ts';
+import type { Refusal } from '../api/refusal.ts';
+import type { Progress } from '../upstream/transfer.ts';
+import type { Account } from './budget.ts';
+import type { Exchange } from './exchange.ts';
+import { newFacts, noteRefusal } from './facts.ts';
+import { CLIENT_GONE, Intake } from './intake.ts';
+import { refusalDocument } from './refusal-document.ts';
+
+/** One call, from its arrival to its outcome. Whatever ends it first is its only outcome. */
+export class Call implements Progress {
+  readonly exchange: Exchange;
+  readonly account: Account;
+  readonly intake: Intake;
+  readonly facts: CallFacts;
+  ended = false;
+  sent = false;
+  responseBytes = 0;
+  /** What the call is waiting on, which is told when the call is stopped. */
+  work: { cancel(): void } | undefined;
+  readonly #onEnd: (call: Call, result: CallResult) => void;
+  readonly #began = performance.now();
+  #status: number | undefined;
+  #waitedMs = 0;
+  #decisionMs: number | undefined;
+  #sentAt = 0;
+  #upstreamMs: number | undefined;
+
+  constructor(exchange: Exchange, account: Account, onEnd: (call: Call, result: CallResult) => void) {
+    this.exchange = exchange;
+    this.account = account;
+    this.intake = new Intake(exchange, account);
+    this.facts = newFacts(exchange.door, exchange.caller.address);
+    this.#onEnd = onEnd;
+    exchange.reply.onGone((refusal = CLIENT_GONE) => this.stop(refusal));
+  }
+
+  /** Waits without counting the time as spent on judging. */
+  async wait<T>(promise: Promise<T>): Promise<T> {
+    const from = performance.now();
+    const value = await promise;
+    this.#waitedMs += performance.now() - from;
+    return value;
+  }
+
+  decided(): number {
+    return (this.#decisionMs ??= performance.now() - this.#began - this.#waitedMs);
+  }
+
+  sending(address: string): void {
+    this.sent = true;
+    this.#sentAt = performance.now();
+    if (!this.facts.resolvedByProxy) this.facts.address = address;
+  }
+
+  /** The agent has been given this status. */
+  answered(status: number): void {
+    this.#status = status;
+    this.#upstreamMs = performance.now() - this.#sentAt;
+  }
+
+  /** The upstream's answer has been passed on whole. */
+  complete(): void {
+    if (this.ended) return;
+    this.ended = true;
+    this.#report(undefined);
+  }
+
+  stop(refusal: Refusal): void {
+    if (this.ended) return;
+    this.ended = true;
+    try {
+      this.work?.cancel();
+      noteRefusal(this.facts, refusal);
+      if (refusal === CLIENT_GONE) return;
+      const { reply } = this.exchange;
+      const document = refusalDocument(refusal, this.facts.callId, this.sent);
+      if (this.#status === undefined) this.#status = reply.refuse(document, this.intake.bytes);
+      else reply.abort(document);
+    } finally {
+      this.#report(refusal);
+    }
+  }
+
+  #report(refusal: Refusal | undefined): void {
+    const status = this.#status;
+    this.intake.release();
+    this.#onEnd(this, {
+      outcome: refusal ? REASONS[refusal.reason].outcome : (status ?? 0) >= 400 ? 'upstream-rejected' : 'completed',
+      reason: refusal?.reason,
+      detail: refusal?.detail,
+      status,
+      sent: this.sent,
+      durationMs: performance.now() - this.#began,
+      decisionMs: this.decided(),
+      upstreamMs: this.#upstreamMs,
+      requestBytes: this.intake.size,
+      responseBytes: this.responseBytes,
+    });
+  }
+}

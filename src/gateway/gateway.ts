@@ -1,0 +1,96 @@
+import { createHmac } from 'node:crypto';
+import { Server as NetServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Log } from '../api/log.ts';
+import type { Approver } from '../approvals/approver.ts';
+import type { Recorder } from '../audit/recorder.ts';
+import { Credentials } from '../credentials/attach.ts';
+import type { SecretStore } from '../credentials/secret-store.ts';
+import type { AuthoritySource } from '../pki/authority.ts';
+import type { Network } from '../policy/network.ts';
+import type { Identity, PolicySource } from '../policy/source.ts';
+import { type UpstreamOptions, Upstreams } from '../upstream/upstreams.ts';
+import { Budget } from './budget.ts';
+import { Certificates } from './certificates.ts';
+import { Judge } from './judge.ts';
+import { localDoor } from './local.ts';
+import { Pipeline } from './pipeline.ts';
+import { ProxyDoor } from './proxy/door.ts';
+import { turningAway } from './turn-away.ts';
+
+export interface GatewayOptions {
+  readonly source: PolicySource & SecretStore & Identity;
+  readonly authority: AuthoritySource;
+  readonly approver: Approver;
+  readonly recorder: Recorder;
+  readonly upstream: UpstreamOptions;
+  readonly memoryBudgetBytes: number;
+  readonly maxPolicyAgeMs: number;
+  readonly observeNetworks: readonly Network[];
+  readonly log: Log;
+}
+
+const DRAIN_POLL_MS = 20;
+
+/** The pipeline behind its doors. `door.server` is not yet listening. */
+export class Gateway {
+  readonly door: ProxyDoor;
+  readonly #options: GatewayOptions;
+  readonly #pipeline: Pipeline;
+  readonly #upstreams: Upstreams;
+  #draining = false;
+
+  constructor(options: GatewayOptions) {
+    const { source, authority, approver, recorder, maxPolicyAgeMs, observeNetworks, log } = options;
+    const upstreams = new Upstreams(options.upstream);
+    const budget = new Budget(options.memoryBudgetBytes);
+    // Replicas share the CA's key, so they all give one fingerprint for one key.
+    const fingerprint = (key: string): string =>
+      createHmac('sha256', authority.current()?.key ?? '')
+        .update(key)
+        .digest('hex')
+        .slice(0, 16);
+    const judge = new Judge({ source, upstreams, maxPolicyAgeMs, observeNetworks, fingerprint });
+    const credentials = new Credentials({ secrets: source, tokenFetch: upstreams.tokenFetch, now: Date.now });
+    const pipeline = new Pipeline({ source, judge, approver, recorder, credentials, upstreams, budget, log });
+    const turnAway = turningAway(recorder, judge);
+    this.door = new ProxyDoor({
+      judge,
+      certificates: new Certificates(authority),
+      budget,
+      turnAway,
+      log,
+      own: options.upstream.own,
+      handle: (exchange) => pipeline.handle(exchange),
+      handleLocal: localDoor(judge, turnAway),
+    });
+    this.#options = options;
+    this.#pipeline = pipeline;
+    this.#upstreams = upstreams;
+  }
+
+  unready(): string | undefined {
+    if (this.#draining) return 'stopping';
+    if (!this.#options.source.current()) return 'the policy has not been read yet';
+    return this.#options.authority.current() ? undefined : 'the CA has not been read yet';
+  }
+
+  /**
+   * Goes on accepting for `delayMs`, while a load balancer learns that it should stop sending, and then gives open
+   * calls `timeoutMs` to end.
+   */
+  async drain(delayMs: number, timeoutMs: number): Promise<void> {
+    const { server, connections } = this.door;
+    this.#draining = true;
+    connections.discourage();
+    await sleep(delayMs);
+    // http.Server's own `close` would also cut idle connections at once, under a request that is on its way.
+    NetServer.prototype.close.call(server);
+    connections.closeIdle();
+    this.#pipeline.releaseHeld();
+    const deadline = performance.now() + timeoutMs;
+    while (connections.size > 0 && performance.now() < deadline) await sleep(DRAIN_POLL_MS);
+    this.#pipeline.stopAll();
+    await this.#upstreams.close();
+  }
+}

@@ -1,0 +1,122 @@
+import { createHash } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { Refusal } from '../api/refusal.ts';
+import { tooLarge } from '../policy/body-limits.ts';
+import type { Account } from './budget.ts';
+import type { Exchange } from './exchange.ts';
+
+/** While the gateway waits for a body that it must hold. A streamed one has the general idle limit. */
+export const BODY_PAUSE_LIMIT_MS = 60_000;
+/** What a chunk costs beside its bytes, which matters when a body comes one byte at a time. */
+const CHUNK_OVERHEAD = 128;
+const NOTHING = Buffer.alloc(0);
+
+export const CLIENT_GONE = new Refusal('client-gone', 'The client left before the call ended.');
+
+export interface StreamWatcher {
+  stop(refusal: Refusal): void;
+  /** The whole body has passed. */
+  hashed(bodyHash: string): void;
+}
+
+/** A request's body, read once: first as much as must be held, then the rest as a stream. */
+export class Intake {
+  /** Bytes received so far. */
+  size = 0;
+  complete: boolean;
+  readonly #exchange: Exchange;
+  readonly #account: Account;
+  #source: Readable | undefined;
+  #chunks: Buffer[] = [];
+  #charged = 0;
+  #released = false;
+  #onChunk: ((chunk: Buffer) => void) | undefined;
+  #onStop: ((refusal: Refusal | undefined) => void) | undefined;
+
+  constructor(exchange: Exchange, account: Account) {
+    this.#exchange = exchange;
+    this.#account = account;
+    this.complete = exchange.request.bodyLength === 0;
+  }
+
+  /** What is held. */
+  get bytes(): Buffer {
+    if (this.#chunks.length > 1) this.#chunks = [Buffer.concat(this.#chunks)];
+    return this.#chunks[0] ?? NOTHING;
+  }
+
+  /** Holds the body until it ends, passes `limit`, or is `enough`. */
+  hold(limit: number, enough?: (bytes: Buffer) => boolean): Promise<Refusal | undefined> | undefined {
+    if (this.complete || this.size > limit || (this.size > 0 && enough?.(this.bytes))) return undefined;
+    return new Promise((resolve) => {
+      const timer = setTimeout(
+        () => stop(new Refusal('client-timeout', 'The body stopped arriving.')),
+        BODY_PAUSE_LIMIT_MS,
+      );
+      const stop = (refusal: Refusal | undefined): void => {
+        clearTimeout(timer);
+        this.#onChunk = this.#onStop = undefined;
+        this.#source?.pause();
+        resolve(refusal);
+      };
+      // Asking only when the size has doubled keeps the work linear.
+      let askAt = 0;
+      this.#listen(stop, (chunk) => {
+        const refusal = this.#account.take(chunk.length + CHUNK_OVERHEAD);
+        if (refusal) return stop(refusal);
+        this.#charged += chunk.length + CHUNK_OVERHEAD;
+        this.#chunks.push(chunk);
+        timer.refresh();
+        if (this.size > limit) return stop(undefined);
+        if (!enough || this.size < askAt) return;
+        askAt = 2 * this.size;
+        if (enough(this.bytes)) stop(undefined);
+      });
+    });
+  }
+
+  /** What is held and all that follows. It never ends cleanly unless the agent's body did, within `maxBytes`. */
+  stream(maxBytes: number, watcher: StreamWatcher): Readable {
+    const hash = createHash('sha256').update(this.bytes);
+    const onStop = (refusal: Refusal | undefined): void => {
+      if (refusal) return void body.destroy();
+      watcher.hashed(hash.digest('hex'));
+      body.push(null);
+    };
+    const onChunk = (chunk: Buffer): void => {
+      if (this.size > maxBytes) return watcher.stop(tooLarge(maxBytes));
+      hash.update(chunk);
+      if (!body.push(chunk)) this.#source?.pause();
+    };
+    const body: Readable = new Readable({ read: () => this.#listen(onStop, onChunk) }).on('error', () => {});
+    if (this.size > 0) body.push(this.bytes);
+    return body;
+  }
+
+  /** The rest is read and thrown away, since many clients look at no answer until they have sent all. */
+  release(): void {
+    this.#released = true;
+    this.#account.give(this.#charged);
+    this.#charged = 0;
+    if (!this.complete) this.#onStop?.(CLIENT_GONE);
+    this.#onChunk = this.#onStop = undefined;
+    this.#source?.resume();
+  }
+
+  #listen(onStop: (refusal: Refusal | undefined) => void, onChunk: (chunk: Buffer) => void): void {
+    if (this.#released || this.complete) return onStop(this.complete ? undefined : CLIENT_GONE);
+    this.#onStop = onStop;
+    this.#onChunk = onChunk;
+    this.#source ??= this.#exchange
+      .openBody()
+      .on('data', (chunk: Buffer) => {
+        this.size += chunk.length;
+        this.#onChunk?.(chunk);
+      })
+      .on('end', () => {
+        this.complete = true;
+        this.#onStop?.(undefined);
+      });
+    this.#source.resume();
+  }
+}

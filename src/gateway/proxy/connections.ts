@@ -1,0 +1,121 @@
+import type { ServerHttp2Session } from 'node:http2';
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { Refusal } from '../../api/refusal.ts';
+import type { Caller } from '../../policy/source.ts';
+import { IDLE_LIMIT_MS } from '../../upstream/pools.ts';
+import { type Budget, CONNECTION_BYTES } from '../budget.ts';
+
+/** For a request's head to arrive, and for a tunnel's TLS handshake. */
+export const HEAD_LIMIT_MS = 60_000;
+/** A little over the upstream's, so that a silent upstream is reported as that. */
+const CLIENT_IDLE_LIMIT_MS = IDLE_LIMIT_MS + 15_000;
+const SWEEP_MS = 5000;
+/** While draining: a client that has been quiet for this long is not about to send, so closing loses no request. */
+const DRAIN_IDLE_MS = 1000;
+const DRAIN_SWEEP_MS = 100;
+
+/** A CONNECT that was accepted. */
+export interface Tunnel {
+  readonly caller: Caller;
+  readonly scheme: 'http' | 'https';
+  readonly authority: string;
+  /** The TLS server name, if it is not the host that CONNECT named. */
+  readonly strayName: string | undefined;
+}
+
+export interface OpenReply {
+  /** Ends its call: for this reason, or else because the client has left. */
+  interrupt(refusal?: Refusal): void;
+}
+
+/** One TCP connection from an agent, and what it carries. */
+export class Connection {
+  readonly socket: Socket;
+  readonly address: string;
+  readonly replies = new Set<OpenReply>();
+  tunnel: Tunnel | undefined;
+  session: ServerHttp2Session | undefined;
+  /** Between an accepted CONNECT and the end of its handshake. */
+  opening = false;
+  /** No further request is wanted on it. */
+  closing = false;
+  /** It brought bytes that are not HTTP. */
+  broken = false;
+  moved = 0;
+  movedAt = performance.now();
+
+  constructor(socket: Socket, address: string) {
+    this.socket = socket;
+    this.address = address;
+  }
+}
+
+/** Every open connection. One timer serves them all, so a request sets none. */
+export class Connections {
+  readonly #budget: Budget;
+  readonly #open = new Set<Connection>();
+  readonly #bySocket = new WeakMap<Duplex, Connection>();
+  #draining = false;
+
+  constructor(budget: Budget) {
+    this.#budget = budget;
+    setInterval(() => this.#sweep(CLIENT_IDLE_LIMIT_MS), SWEEP_MS).unref();
+  }
+
+  get size(): number {
+    return this.#open.size;
+  }
+
+  of(socket: Duplex): Connection | undefined {
+    return this.#bySocket.get(socket);
+  }
+
+  admit(socket: Socket, address: string): Refusal | undefined {
+    const account = this.#budget.accountOf(address);
+    const refusal = account.take(CONNECTION_BYTES);
+    if (refusal) return refusal;
+    const connection = new Connection(socket, address);
+    connection.closing = this.#draining;
+    this.#open.add(connection);
+    this.#bySocket.set(socket, connection);
+    socket.once('close', () => {
+      this.#open.delete(connection);
+      account.give(CONNECTION_BYTES);
+      for (const reply of connection.replies) reply.interrupt();
+    });
+    return undefined;
+  }
+
+  /** `inner` is the decrypted side of `connection`. */
+  alias(inner: Duplex, connection: Connection): void {
+    this.#bySocket.set(inner, connection);
+  }
+
+  /** From now on each answer tells its client to reconnect. */
+  discourage(): void {
+    this.#draining = true;
+    for (const connection of this.#open) {
+      connection.closing = true;
+      connection.session?.close();
+    }
+  }
+
+  /** Closes connections as they fall idle. */
+  closeIdle(): void {
+    setInterval(() => this.#sweep(DRAIN_IDLE_MS), DRAIN_SWEEP_MS).unref();
+  }
+
+  #sweep(idleLimitMs: number): void {
+    const now = performance.now();
+    for (const connection of this.#open) {
+      const { socket, replies, opening } = connection;
+      const moved = socket.bytesRead + socket.bytesWritten;
+      if (moved !== connection.moved) [connection.moved, connection.movedAt] = [moved, now];
+      const limit = replies.size > 0 ? CLIENT_IDLE_LIMIT_MS : Math.min(idleLimitMs, opening ? HEAD_LIMIT_MS : Infinity);
+      if (now - connection.movedAt <= limit) continue;
+      for (const reply of replies) reply.interrupt(new Refusal('client-timeout', 'The connection fell silent.'));
+      socket.destroy();
+    }
+  }
+}

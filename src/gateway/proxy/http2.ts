@@ -1,0 +1,75 @@
+import { type IncomingHttpHeaders, performServerHandshake, type ServerHttp2Stream } from 'node:http2';
+import type { Duplex } from 'node:stream';
+import type { RawRequest } from '../../policy/action.ts';
+import { MAX_HEADERS } from '../../policy/canonical.ts';
+import type { Exchange } from '../exchange.ts';
+import type { Connection, Tunnel } from './connections.ts';
+import { Http2Reply } from './http2-reply.ts';
+import { MAX_HEAD_BYTES, tunnelDefect } from './target.ts';
+
+export const MAX_STREAMS = 1000;
+/** What an upload may have in flight: for each stream, and for the connection. */
+const STREAM_WINDOW = 256 * 1024;
+const SESSION_WINDOW = 4 * 1024 * 1024;
+/** Megabytes. Past it node:http2 refuses new streams, and each slow reader leaves a chunk queued. */
+const SESSION_MEMORY = 100;
+
+function ignore(): void {}
+
+function requestOf(
+  tunnel: Tunnel,
+  stream: ServerHttp2Stream,
+  fields: IncomingHttpHeaders,
+  raw: readonly string[],
+): RawRequest {
+  const headers: string[] = [];
+  for (let at = 0; at < raw.length; at += 2) {
+    const name = raw[at] as string;
+    if (name === ':authority') headers.push('host', raw[at + 1] as string);
+    else if (!name.startsWith(':')) headers.push(name, raw[at + 1] as string);
+  }
+  const declared = fields['content-length'];
+  return {
+    method: fields[':method'] ?? '',
+    scheme: tunnel.scheme,
+    authority: tunnel.authority,
+    target: fields[':path'] ?? '',
+    headers,
+    bodyLength: stream.endAfterHeaders ? 0 : declared === undefined ? undefined : Number(declared),
+    websocket: false,
+  };
+}
+
+/** Serves HTTP/2 inside a tunnel. */
+export function serveHttp2(
+  socket: Duplex,
+  connection: Connection,
+  tunnel: Tunnel,
+  handle: (exchange: Exchange) => void,
+): void {
+  const session = performServerHandshake(socket, {
+    maxSessionMemory: SESSION_MEMORY,
+    // Above our own limit, so that the agent is told why.
+    maxHeaderListPairs: 2 * MAX_HEADERS,
+    settings: {
+      maxConcurrentStreams: MAX_STREAMS,
+      initialWindowSize: STREAM_WINDOW,
+      maxHeaderListSize: MAX_HEAD_BYTES,
+    },
+  });
+  connection.session = session;
+  session.on('error', () => socket.destroy());
+  session.setLocalWindowSize(SESSION_WINDOW);
+  socket.once('end', () => socket.destroy());
+  session.on('stream', (stream: ServerHttp2Stream, fields: IncomingHttpHeaders, _flags: number, raw: string[]) => {
+    stream.on('error', ignore);
+    const request = requestOf(tunnel, stream, fields, raw);
+    const reply = new Http2Reply(connection, stream, request);
+    const openBody = (): ServerHttp2Stream => {
+      if (fields.expect?.toLowerCase() === '100-continue' && !stream.headersSent) reply.interim(100, []);
+      return stream;
+    };
+    handle({ door: 'proxy', caller: tunnel.caller, request, defect: tunnelDefect(tunnel), openBody, reply });
+    if (connection.closing) session.close();
+  });
+}

@@ -1,0 +1,149 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { type Duplex, Readable } from 'node:stream';
+import type { Dispatcher } from 'undici';
+import { Refusal } from '../api/refusal.ts';
+import { isSafeMethod } from '../policy/action.ts';
+import { HOP_HEADERS } from '../policy/header-lists.ts';
+import type { Permit } from '../policy/permit.ts';
+import type { Outgoing } from './outgoing.ts';
+import { ConnectFailure, type Line, type Pools, type Protocol } from './pools.ts';
+import type { ResponseSink } from './response-sink.ts';
+
+type Controller = Dispatcher.DispatchController;
+
+export interface Progress {
+  /** From now on, the upstream may have the request. */
+  sending(address: string): void;
+  /** The transfer is over, and its sink will hear no more. */
+  stop(refusal: Refusal): void;
+}
+
+const DEAD_CONNECTION: ReadonlySet<unknown> = new Set(['UND_ERR_SOCKET', 'EPIPE', 'ECONNRESET']);
+const TIMED_OUT: ReadonlySet<unknown> = new Set(['UND_ERR_HEADERS_TIMEOUT', 'UND_ERR_BODY_TIMEOUT']);
+const CANCELLED = new Error('cancelled');
+
+function endToEnd(headers: IncomingHttpHeaders): string[] {
+  const list: string[] = [];
+  for (const name in headers) {
+    // `Egress-*` is the gateway's voice, and Alt-Svc would send the client looking for a way round it.
+    if (HOP_HEADERS.has(name) || name === 'alt-svc' || name.startsWith('egress-')) continue;
+    const value = headers[name] as string | string[];
+    if (typeof value === 'string') list.push(name, value);
+    else for (const each of value) list.push(name, each);
+  }
+  return list;
+}
+
+export function connectRefusal({ stage, message }: ConnectFailure, place: string): Refusal {
+  return stage === 'tls'
+    ? new Refusal('upstream-tls-failed', `TLS with ${place} failed (${message}).`)
+    : new Refusal('connect-failed', `${place} could not be reached (${message}).`);
+}
+
+function protocolFor({ action: { websocket, origin, contentType } }: Permit): Protocol {
+  if (websocket) return 'h1';
+  if (origin.scheme === 'https') return 'negotiate';
+  return contentType !== undefined && /^application\/grpc(?:\+|$)/.test(contentType) ? 'h2c' : 'h1';
+}
+
+/** One request on its way upstream, and its answer on the way back. */
+export class Transfer implements Dispatcher.DispatchHandler {
+  readonly #pools: Pools;
+  readonly #permit: Permit;
+  readonly #outgoing: Outgoing;
+  readonly #sink: ResponseSink;
+  readonly #progress: Progress;
+  #addressAt = 0;
+  #line: Line | undefined;
+  #connectsBefore = 0;
+  #mayRepeat: boolean;
+  #controller: Controller | undefined;
+  #onPooled = false;
+  #answered = false;
+  #cancelled = false;
+
+  constructor(pools: Pools, permit: Permit, outgoing: Outgoing, sink: ResponseSink, progress: Progress) {
+    this.#pools = pools;
+    this.#permit = permit;
+    this.#outgoing = outgoing;
+    this.#sink = sink;
+    this.#progress = progress;
+    this.#mayRepeat = isSafeMethod(permit.action.method) && !permit.approved && !(outgoing.body instanceof Readable);
+  }
+
+  get #address(): string {
+    return this.#permit.addresses[this.#addressAt] ?? this.#permit.action.origin.host;
+  }
+
+  start(): void {
+    const { origin, method, websocket } = this.#permit.action;
+    const { target, body, length, clientCertificate } = this.#outgoing;
+    const headers = ['host', origin.authority, ...this.#outgoing.headers];
+    if (body instanceof Readable && length !== undefined) headers.push('content-length', `${length}`);
+    const line = this.#pools.line(origin, this.#address, protocolFor(this.#permit), clientCertificate);
+    this.#line = line;
+    this.#connectsBefore = line.connects;
+    this.#controller = undefined;
+    line.pool.dispatch({ path: target, method, headers, body, upgrade: websocket ? 'websocket' : null }, this);
+  }
+
+  cancel(): void {
+    this.#cancelled = true;
+    this.#controller?.abort(CANCELLED);
+  }
+
+  onRequestStart(controller: Controller): void {
+    if (this.#cancelled) return controller.abort(CANCELLED);
+    this.#controller = controller;
+    this.#onPooled = this.#line?.connects === this.#connectsBefore;
+    this.#progress.sending(this.#address);
+  }
+
+  onRequestUpgrade(_: Controller, _status: number, headers: IncomingHttpHeaders, socket: Duplex): void {
+    this.#answered = true;
+    this.#sink.upgrade(endToEnd(headers), socket);
+  }
+
+  onResponseStart(_: Controller, status: number, headers: IncomingHttpHeaders, statusText = ''): void {
+    this.#answered = true;
+    if (status < 200) this.#sink.interim(status, endToEnd(headers));
+    else this.#sink.start(status, statusText, endToEnd(headers));
+  }
+
+  onResponseData(controller: Controller, chunk: Buffer): void {
+    if (chunk.length === 0 || this.#sink.write(chunk)) return;
+    controller.pause();
+    this.#sink.onDrain(() => controller.resume());
+  }
+
+  onResponseEnd(_: Controller, trailers: IncomingHttpHeaders): void {
+    this.#sink.end(endToEnd(trailers));
+  }
+
+  onResponseError(_: Controller, error: NodeJS.ErrnoException): void {
+    if (this.#cancelled) return;
+    const unsent = error instanceof ConnectFailure;
+    if (unsent && this.#addressAt + 1 < this.#permit.addresses.length) {
+      this.#addressAt++;
+    } else if (this.#mayRepeat && this.#onPooled && !this.#answered && DEAD_CONNECTION.has(error.code)) {
+      this.#mayRepeat = false;
+    } else {
+      return this.#progress.stop(
+        unsent ? connectRefusal(error, this.#permit.action.origin.text) : this.#refusal(error),
+      );
+    }
+    // undici is still tidying the failed connection.
+    setImmediate(() => this.#cancelled || this.start());
+  }
+
+  /** Error messages can quote the request or the answer, secret included, so only codes are passed on. */
+  #refusal({ code, name }: NodeJS.ErrnoException): Refusal {
+    const { origin, method } = this.#permit.action;
+    if (!this.#controller && code === 'UND_ERR_INVALID_ARG') {
+      return new Refusal('malformed-request', 'The request has a character that HTTP does not allow.');
+    }
+    const effect = this.#controller && !isSafeMethod(method) ? ` The effect of this ${method} is unknown.` : '';
+    if (TIMED_OUT.has(code)) return new Refusal('upstream-timeout', `${origin.text} fell silent.${effect}`);
+    return new Refusal('upstream-failed', `${origin.text} gave no whole answer (${code ?? name}).${effect}`);
+  }
+}
