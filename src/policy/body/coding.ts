@@ -1,0 +1,71 @@
+import { brotliDecompressSync, constants, crc32, inflateRawSync, zstdDecompressSync } from 'node:zlib';
+import { Refusal } from '../../api/refusal.ts';
+import { quote } from '../../api/text.ts';
+import { malformed } from './fields.ts';
+
+/** What zlib's functions return when given `info`. */
+interface Decoded {
+  readonly buffer: Buffer;
+  readonly engine: { readonly bytesWritten: number };
+}
+
+/** Undefined unless the bytes are exactly one stream. */
+type Decoder = (bytes: Buffer, maxOutputLength: number) => Buffer | undefined;
+
+/** RFC 9659 holds HTTP's zstd to a window of 8 MB, which a decoder allocates at the sender's word. */
+const ZSTD_WINDOW_LOG = 23;
+
+const [HEADER_CRC, EXTRA, NAME, COMMENT] = [2, 4, 8, 16];
+
+function whole(result: unknown, length: number): Buffer | undefined {
+  const { buffer, engine } = result as Decoded;
+  return engine.bytesWritten === length ? buffer : undefined;
+}
+
+/** `gunzipSync` joins members and ignores padding, while many servers stop after one member (RFC 1952 section 2.3). */
+function gunzipMember(bytes: Buffer, maxOutputLength: number): Buffer | undefined {
+  const flags = bytes.readUInt8(3);
+  if (bytes.readUIntBE(0, 3) !== 0x1f8b08 || flags >= 32) return undefined;
+  let start = 10;
+  if (flags & EXTRA) start += 2 + bytes.readUInt16LE(start);
+  for (const text of [NAME, COMMENT]) if (flags & text) start = bytes.indexOf(0, start) + 1 || bytes.length;
+  if (flags & HEADER_CRC) start += 2;
+  const deflated = bytes.subarray(start, -8);
+  const plain = whole(inflateRawSync(deflated, { info: true, maxOutputLength }), deflated.length);
+  const [checksum, length] = [bytes.readUInt32LE(bytes.length - 8), bytes.readUInt32LE(bytes.length - 4)];
+  return plain?.length === length && crc32(plain) === checksum ? plain : undefined;
+}
+
+const DECODERS: ReadonlyMap<string, Decoder> = new Map<string, Decoder>([
+  ['gzip', gunzipMember],
+  ['br', (bytes, maxOutputLength) => whole(brotliDecompressSync(bytes, { info: true, maxOutputLength }), bytes.length)],
+  [
+    'zstd',
+    (bytes, maxOutputLength) => {
+      const params = { [constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG };
+      return whole(zstdDecompressSync(bytes, { info: true, maxOutputLength, params }), bytes.length);
+    },
+  ],
+]);
+
+/** A Content-Encoding header, lower-cased, or undefined if it changes nothing. */
+export function codingOf(header: string | undefined): string | undefined {
+  const coding = header?.toLowerCase();
+  return coding === 'identity' || coding === '' ? undefined : coding;
+}
+
+export function overLimit(maxBytes: number): Refusal {
+  return new Refusal('body-too-large', `The body is over the limit of ${maxBytes} bytes once decoded.`);
+}
+
+/** Stops as soon as the output passes `maxBytes`. */
+export function decode(bytes: Buffer, coding: string, maxBytes: number): Buffer | Refusal {
+  const decoder = DECODERS.get(coding);
+  if (!decoder) return malformed(`The Content-Encoding is ${quote(coding)}, and must be one of gzip, br and zstd.`);
+  try {
+    return decoder(bytes, maxBytes) ?? malformed(`The body must be one ${coding} stream, with nothing after it.`);
+  } catch (error) {
+    const large = (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
+    return large ? overLimit(maxBytes) : malformed(`The body is not valid ${coding}.`);
+  }
+}

@@ -1,0 +1,44 @@
+import type { RuleSpec } from '../../api/permission.ts';
+import { Refusal } from '../../api/refusal.ts';
+import { type Document, malformed } from './fields.ts';
+import { GRAPHQL_PARAMETERS, readGraphql, type RootField } from './graphql.ts';
+import type { Subject } from './inspection.ts';
+import { DEFAULT_INSPECTED_BYTES } from './limits.ts';
+import { MCP_PARAMETERS, type McpMessage, readMcp } from './mcp.ts';
+import { EMPTY } from './request-body.ts';
+import { judgeShadows } from './shadowing.ts';
+
+/** A body as one rule reads it. */
+export interface Content {
+  readonly document: Document;
+  readonly graphql: readonly RootField[] | undefined;
+  readonly mcp: readonly McpMessage[] | undefined;
+}
+
+/** Many rules and stages ask for one request's root fields, and parsing them is slow. */
+const rootFields = new WeakMap<Document, readonly RootField[] | Refusal>();
+
+function graphqlOf(document: Document): readonly RootField[] | Refusal {
+  const fields = rootFields.get(document) ?? readGraphql(document.value);
+  rootFields.set(document, fields);
+  return fields;
+}
+
+/** `names` are the top-level fields that the rule's schema and evidence speak of. */
+export function contentReader(
+  spec: RuleSpec['body'],
+  names: readonly string[],
+): (subject: Subject) => Content | Refusal {
+  const maxBytes = spec?.maxBytes ?? DEFAULT_INSPECTED_BYTES;
+  const guarded = [...names, ...(spec?.graphql ? GRAPHQL_PARAMETERS : []), ...(spec?.mcp ? MCP_PARAMETERS : [])];
+  return ({ action, body }) => {
+    if (!body && action.bodyLength !== 0) return malformed('The body was not read, so it cannot be judged.');
+    const document = body?.document(maxBytes) ?? EMPTY;
+    if (document instanceof Refusal) return document;
+    const graphql = spec?.graphql && graphqlOf(document);
+    if (graphql instanceof Refusal) return graphql;
+    const mcp = spec?.mcp && readMcp(document.value, action.method);
+    if (mcp instanceof Refusal) return mcp;
+    return judgeShadows(action.query, document, guarded) ?? { document, graphql, mcp };
+  };
+}

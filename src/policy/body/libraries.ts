@@ -1,0 +1,16 @@
+import { createRequire } from 'node:module';
+
+// Each of these takes tens of milliseconds to load, and most policies need none. Compiling is synchronous, so `import()`
+// is no use.
+const require = createRequire(import.meta.url);
+
+export function once<T>(make: () => T): () => T {
+  let made: T | undefined;
+  return () => (made ??= make());
+}
+
+export const ajvLibrary = once(() => require('ajv/dist/2020.js') as typeof import('ajv/dist/2020.js'));
+export const celLibrary = once(() => require('@bufbuild/cel') as typeof import('@bufbuild/cel'));
+export const celExtensions = once(() => require('@bufbuild/cel/ext') as typeof import('@bufbuild/cel/ext'));
+export const graphqlLibrary = once(() => require('graphql/language/parser') as Pick<typeof import('graphql'), 'parse'>);
+export const re2Library = once(() => require('re2js') as typeof import('re2js'));
