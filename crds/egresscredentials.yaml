@@ -371,11 +371,58 @@ spec:
                       minLength: 1
                       maxLength: 2048
                       nullable: true
+                    audience:
+                      description: Sent as the "audience" parameter, for servers that do not read resource.
+                      type: string
+                      minLength: 1
+                      maxLength: 2048
+                      nullable: true
+                    grant:
+                      description: 'Default: ClientCredentials. JWTBearer (RFC 7523 section 2.1) needs privateKey.'
+                      type: string
+                      enum:
+                        - ClientCredentials
+                        - JWTBearer
+                      nullable: true
+                    clientSecretIn:
+                      description: 'Where clientSecret goes. Default: Header, as HTTP Basic.'
+                      type: string
+                      enum:
+                        - Header
+                        - Body
+                      nullable: true
+                    assertion:
+                      description: Details of the JWT that privateKey signs.
+                      type: object
+                      properties:
+                        keyId:
+                          description: The "kid" header.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                          nullable: true
+                        audience:
+                          description: 'The "aud" claim. Default: tokenUrl.'
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          nullable: true
+                        subject:
+                          description: 'With JWTBearer, the "sub" claim. Default: clientId.'
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                          nullable: true
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                        - rule: 'size(dyn(self)) == (has(self.keyId) ? 1 : 0) + (has(self.audience) ? 1 : 0) + (has(self.subject) ? 1 : 0)'
+                          message: has a field that is unknown or has no value; the fields here are keyId, audience, subject
                   x-kubernetes-validations:
                     - rule: '(has(self.clientSecret) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) == 1'
                       message: must have exactly one of clientSecret, privateKey
-                    - rule: 'size(dyn(self)) == (has(self.tokenUrl) ? 1 : 0) + (has(self.clientId) ? 1 : 0) + (has(self.clientSecret) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) + (has(self.scopes) ? 1 : 0) + (has(self.resource) ? 1 : 0)'
-                      message: has a field that is unknown or has no value; the fields here are tokenUrl, clientId, clientSecret, privateKey, scopes, resource
+                    - rule: 'size(dyn(self)) == (has(self.tokenUrl) ? 1 : 0) + (has(self.clientId) ? 1 : 0) + (has(self.clientSecret) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) + (has(self.scopes) ? 1 : 0) + (has(self.resource) ? 1 : 0) + (has(self.audience) ? 1 : 0) + (has(self.grant) ? 1 : 0) + (has(self.clientSecretIn) ? 1 : 0) + (has(self.assertion) ? 1 : 0)'
+                      message: has a field that is unknown or has no value; the fields here are tokenUrl, clientId, clientSecret, privateKey, scopes, resource, audience, grant, clientSecretIn, assertion
                   nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 github:
@@ -447,6 +494,12 @@ spec:
                           x-kubernetes-validations:
                             - rule: 'size(dyn(self)) == (has(self.name) ? 1 : 0) + (has(self.key) ? 1 : 0)'
                               message: has a field that is unknown or has no value; the fields here are name, key
+                        apiUrl:
+                          description: 'The REST API that issues tokens. Default: https://api.github.com for github.com, else the first origin with /api/v3.'
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          nullable: true
                         repositories:
                           description: Narrows the token to these repositories.
                           type: array
@@ -470,8 +523,8 @@ spec:
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
-                        - rule: 'size(dyn(self)) == (has(self.id) ? 1 : 0) + (has(self.installationId) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) + (has(self.repositories) ? 1 : 0) + (has(self.permissions) ? 1 : 0)'
-                          message: has a field that is unknown or has no value; the fields here are id, installationId, privateKey, repositories, permissions
+                        - rule: 'size(dyn(self)) == (has(self.id) ? 1 : 0) + (has(self.installationId) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) + (has(self.apiUrl) ? 1 : 0) + (has(self.repositories) ? 1 : 0) + (has(self.permissions) ? 1 : 0)'
+                          message: has a field that is unknown or has no value; the fields here are id, installationId, privateKey, apiUrl, repositories, permissions
                   x-kubernetes-validations:
                     - rule: '(has(self.token) ? 1 : 0) + (has(self.app) ? 1 : 0) == 1'
                       message: must have exactly one of token, app
@@ -684,3 +737,7 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+          x-kubernetes-preserve-unknown-fields: true
+          x-kubernetes-validations:
+            - rule: 'size(dyn(self)) == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.metadata) ? 1 : 0) + (has(self.spec) ? 1 : 0) + (has(self.status) ? 1 : 0)'
+              message: has a field that is unknown or has no value; the fields here are apiVersion, kind, metadata, spec, status

@@ -386,7 +386,7 @@ spec:
                         type: object
                         properties:
                           contentTypes:
-                            description: Media types, "type/*" or "*". graphql, mcp and git imply theirs.
+                            description: Media types, "type/*" or "*". schema, graphql, mcp and git imply theirs.
                             type: array
                             maxItems: 256
                             items:
@@ -469,11 +469,20 @@ spec:
                                 description: Lets a push delete those refs.
                                 type: boolean
                                 nullable: true
+                              pushOptions:
+                                description: 'The "git push -o" options that may be sent. "*" is any text. Absent: none.'
+                                type: array
+                                maxItems: 256
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 256
+                                nullable: true
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
-                              - rule: 'size(dyn(self)) == (has(self.refs) ? 1 : 0) + (has(self.allowDelete) ? 1 : 0)'
-                                message: has a field that is unknown or has no value; the fields here are refs, allowDelete
+                              - rule: 'size(dyn(self)) == (has(self.refs) ? 1 : 0) + (has(self.allowDelete) ? 1 : 0) + (has(self.pushOptions) ? 1 : 0)'
+                                message: has a field that is unknown or has no value; the fields here are refs, allowDelete, pushOptions
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
@@ -489,7 +498,7 @@ spec:
                             - expression
                           properties:
                             expression:
-                              description: CEL over request, body, graphql and agent.
+                              description: CEL over request, body, graphql, mcp and agent.
                               type: string
                               minLength: 1
                               maxLength: 4096
@@ -696,3 +705,7 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+          x-kubernetes-preserve-unknown-fields: true
+          x-kubernetes-validations:
+            - rule: 'size(dyn(self)) == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.metadata) ? 1 : 0) + (has(self.spec) ? 1 : 0) + (has(self.status) ? 1 : 0)'
+              message: has a field that is unknown or has no value; the fields here are apiVersion, kind, metadata, spec, status

@@ -31,8 +31,9 @@ function objectSchema({ description, authored, checks, keyedLists, ...resource }
   };
   if (!authored) return root;
   for (const [, field] of walk(spec, 'spec')) refuseStrayFields(field);
-  // An `expiresAt` that is indented too little lands here. These three must not be nullable.
-  root.required = ['apiVersion', 'kind', 'metadata', 'spec'];
+  // An `expiresAt` that is indented too little lands here. Listing every field as required keeps them non-nullable.
+  root.required = Object.keys(root.properties ?? {});
+  refuseStrayFields(root);
   return { ...root, required: ['spec'] };
 }
 

@@ -10,7 +10,8 @@ from the schemas in \`src/api\`, and \`kubectl explain\` shows the same text. \`
 A permission or credential with an unknown field, or with a field that has no value, is refused when it is applied,
 whatever \`--validate\` says: dropping a misspelt \`approval\` would widen the grant. The API server names the place but
 not the field, and \`egress-warden lint -f FILE\` names both. Client-side \`kubectl apply\` removes fields without a value
-before it sends an object, so write \`approval: {}\` and never a bare \`approval:\`.
+before it sends an object, so write \`approval: {}\` and never a bare \`approval:\`, and in a body schema \`type: "null"\`
+and never \`const: null\`. \`kubectl apply --server-side\` sends the object as written.
 `;
 
 /** Shapes that several fields share, by their fields' names. Each is described once. */

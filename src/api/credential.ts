@@ -38,6 +38,23 @@ const kinds = {
       privateKey: secretRef.optional().describe('A PEM key that signs the assertion.'),
       scopes: z.array(text).max(64).optional().describe('The scopes to ask for.'),
       resource: url.optional().describe('The audience to ask for (RFC 8707).'),
+      audience: url.optional().describe('Sent as the "audience" parameter, for servers that do not read resource.'),
+      grant: z
+        .enum(['ClientCredentials', 'JWTBearer'])
+        .optional()
+        .describe('Default: ClientCredentials. JWTBearer (RFC 7523 section 2.1) needs privateKey.'),
+      clientSecretIn: z
+        .enum(['Header', 'Body'])
+        .optional()
+        .describe('Where clientSecret goes. Default: Header, as HTTP Basic.'),
+      assertion: z
+        .strictObject({
+          keyId: text.optional().describe('The "kid" header.'),
+          audience: url.optional().describe('The "aud" claim. Default: tokenUrl.'),
+          subject: text.optional().describe('With JWTBearer, the "sub" claim. Default: clientId.'),
+        })
+        .optional()
+        .describe('Details of the JWT that privateKey signs.'),
     })
     .describe('An OAuth 2.0 access token that the gateway fetches and refreshes. Give clientSecret or privateKey.'),
   github: z
@@ -48,6 +65,11 @@ const kinds = {
           id: z.int().positive().describe("The App's id."),
           installationId: z.int().positive().describe('The installation to act as.'),
           privateKey: secretRef.describe("The App's PEM key."),
+          apiUrl: url
+            .optional()
+            .describe(
+              'The REST API that issues tokens. Default: https://api.github.com for github.com, else the first origin with /api/v3.',
+            ),
           repositories: z.array(text).max(500).optional().describe('Narrows the token to these repositories.'),
           permissions: z
             .record(text, z.enum(['read', 'write', 'admin']))

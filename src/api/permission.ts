@@ -13,7 +13,7 @@ const subject = z.strictObject({
 });
 
 const body = z.strictObject({
-  contentTypes: names.optional().describe('Media types, "type/*" or "*". graphql, mcp and git imply theirs.'),
+  contentTypes: names.optional().describe('Media types, "type/*" or "*". schema, graphql, mcp and git imply theirs.'),
   maxBytes: byteCount.optional().describe('Default: 1 MiB if the body is inspected, 100 MiB if it is streamed.'),
   schema: z.record(z.string(), z.unknown()).optional().describe('A JSON Schema that the body must fit.'),
   graphql: z
@@ -31,6 +31,9 @@ const body = z.strictObject({
     .strictObject({
       refs: names.min(1).describe('Full names, such as "refs/heads/agent/*".'),
       allowDelete: z.boolean().optional().describe('Lets a push delete those refs.'),
+      pushOptions: names
+        .optional()
+        .describe('The "git push -o" options that may be sent. "*" is any text. Absent: none.'),
     })
     .optional()
     .describe('The refs that a git push may update. "*" crosses "/".'),
@@ -91,7 +94,7 @@ const rule = z.strictObject({
   conditions: z
     .array(
       z.strictObject({
-        expression: expression.describe('CEL over request, body, graphql and agent.'),
+        expression: expression.describe('CEL over request, body, graphql, mcp and agent.'),
         message: z.string().min(1).max(512).optional().describe('What the agent is told when it is not true.'),
       }),
     )

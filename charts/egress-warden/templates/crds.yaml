@@ -388,7 +388,7 @@ spec:
                         type: object
                         properties:
                           contentTypes:
-                            description: Media types, "type/*" or "*". graphql, mcp and git imply theirs.
+                            description: Media types, "type/*" or "*". schema, graphql, mcp and git imply theirs.
                             type: array
                             maxItems: 256
                             items:
@@ -471,11 +471,20 @@ spec:
                                 description: Lets a push delete those refs.
                                 type: boolean
                                 nullable: true
+                              pushOptions:
+                                description: 'The "git push -o" options that may be sent. "*" is any text. Absent: none.'
+                                type: array
+                                maxItems: 256
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 256
+                                nullable: true
                             nullable: true
                             x-kubernetes-preserve-unknown-fields: true
                             x-kubernetes-validations:
-                              - rule: 'size(dyn(self)) == (has(self.refs) ? 1 : 0) + (has(self.allowDelete) ? 1 : 0)'
-                                message: has a field that is unknown or has no value; the fields here are refs, allowDelete
+                              - rule: 'size(dyn(self)) == (has(self.refs) ? 1 : 0) + (has(self.allowDelete) ? 1 : 0) + (has(self.pushOptions) ? 1 : 0)'
+                                message: has a field that is unknown or has no value; the fields here are refs, allowDelete, pushOptions
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
@@ -491,7 +500,7 @@ spec:
                             - expression
                           properties:
                             expression:
-                              description: CEL over request, body, graphql and agent.
+                              description: CEL over request, body, graphql, mcp and agent.
                               type: string
                               minLength: 1
                               maxLength: 4096
@@ -698,6 +707,10 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+          x-kubernetes-preserve-unknown-fields: true
+          x-kubernetes-validations:
+            - rule: 'size(dyn(self)) == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.metadata) ? 1 : 0) + (has(self.spec) ? 1 : 0) + (has(self.status) ? 1 : 0)'
+              message: has a field that is unknown or has no value; the fields here are apiVersion, kind, metadata, spec, status
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1073,11 +1086,58 @@ spec:
                       minLength: 1
                       maxLength: 2048
                       nullable: true
+                    audience:
+                      description: Sent as the "audience" parameter, for servers that do not read resource.
+                      type: string
+                      minLength: 1
+                      maxLength: 2048
+                      nullable: true
+                    grant:
+                      description: 'Default: ClientCredentials. JWTBearer (RFC 7523 section 2.1) needs privateKey.'
+                      type: string
+                      enum:
+                        - ClientCredentials
+                        - JWTBearer
+                      nullable: true
+                    clientSecretIn:
+                      description: 'Where clientSecret goes. Default: Header, as HTTP Basic.'
+                      type: string
+                      enum:
+                        - Header
+                        - Body
+                      nullable: true
+                    assertion:
+                      description: Details of the JWT that privateKey signs.
+                      type: object
+                      properties:
+                        keyId:
+                          description: The "kid" header.
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                          nullable: true
+                        audience:
+                          description: 'The "aud" claim. Default: tokenUrl.'
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          nullable: true
+                        subject:
+                          description: 'With JWTBearer, the "sub" claim. Default: clientId.'
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                          nullable: true
+                      nullable: true
+                      x-kubernetes-preserve-unknown-fields: true
+                      x-kubernetes-validations:
+                        - rule: 'size(dyn(self)) == (has(self.keyId) ? 1 : 0) + (has(self.audience) ? 1 : 0) + (has(self.subject) ? 1 : 0)'
+                          message: has a field that is unknown or has no value; the fields here are keyId, audience, subject
                   x-kubernetes-validations:
                     - rule: '(has(self.clientSecret) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) == 1'
                       message: must have exactly one of clientSecret, privateKey
-                    - rule: 'size(dyn(self)) == (has(self.tokenUrl) ? 1 : 0) + (has(self.clientId) ? 1 : 0) + (has(self.clientSecret) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) + (has(self.scopes) ? 1 : 0) + (has(self.resource) ? 1 : 0)'
-                      message: has a field that is unknown or has no value; the fields here are tokenUrl, clientId, clientSecret, privateKey, scopes, resource
+                    - rule: 'size(dyn(self)) == (has(self.tokenUrl) ? 1 : 0) + (has(self.clientId) ? 1 : 0) + (has(self.clientSecret) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) + (has(self.scopes) ? 1 : 0) + (has(self.resource) ? 1 : 0) + (has(self.audience) ? 1 : 0) + (has(self.grant) ? 1 : 0) + (has(self.clientSecretIn) ? 1 : 0) + (has(self.assertion) ? 1 : 0)'
+                      message: has a field that is unknown or has no value; the fields here are tokenUrl, clientId, clientSecret, privateKey, scopes, resource, audience, grant, clientSecretIn, assertion
                   nullable: true
                   x-kubernetes-preserve-unknown-fields: true
                 github:
@@ -1149,6 +1209,12 @@ spec:
                           x-kubernetes-validations:
                             - rule: 'size(dyn(self)) == (has(self.name) ? 1 : 0) + (has(self.key) ? 1 : 0)'
                               message: has a field that is unknown or has no value; the fields here are name, key
+                        apiUrl:
+                          description: 'The REST API that issues tokens. Default: https://api.github.com for github.com, else the first origin with /api/v3.'
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          nullable: true
                         repositories:
                           description: Narrows the token to these repositories.
                           type: array
@@ -1172,8 +1238,8 @@ spec:
                       nullable: true
                       x-kubernetes-preserve-unknown-fields: true
                       x-kubernetes-validations:
-                        - rule: 'size(dyn(self)) == (has(self.id) ? 1 : 0) + (has(self.installationId) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) + (has(self.repositories) ? 1 : 0) + (has(self.permissions) ? 1 : 0)'
-                          message: has a field that is unknown or has no value; the fields here are id, installationId, privateKey, repositories, permissions
+                        - rule: 'size(dyn(self)) == (has(self.id) ? 1 : 0) + (has(self.installationId) ? 1 : 0) + (has(self.privateKey) ? 1 : 0) + (has(self.apiUrl) ? 1 : 0) + (has(self.repositories) ? 1 : 0) + (has(self.permissions) ? 1 : 0)'
+                          message: has a field that is unknown or has no value; the fields here are id, installationId, privateKey, apiUrl, repositories, permissions
                   x-kubernetes-validations:
                     - rule: '(has(self.token) ? 1 : 0) + (has(self.app) ? 1 : 0) == 1'
                       message: must have exactly one of token, app
@@ -1386,6 +1452,10 @@ spec:
                   x-kubernetes-list-type: map
                   x-kubernetes-list-map-keys:
                     - type
+          x-kubernetes-preserve-unknown-fields: true
+          x-kubernetes-validations:
+            - rule: 'size(dyn(self)) == (has(self.apiVersion) ? 1 : 0) + (has(self.kind) ? 1 : 0) + (has(self.metadata) ? 1 : 0) + (has(self.spec) ? 1 : 0) + (has(self.status) ? 1 : 0)'
+              message: has a field that is unknown or has no value; the fields here are apiVersion, kind, metadata, spec, status
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
