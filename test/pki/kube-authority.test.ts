@@ -14,7 +14,7 @@ const secret = (name: string, { cert, key }) => ({
 });
 
 test('the gateway follows its CA with rights to that one Secret, and outlasts damage to it', async (t) => {
-  const server = await startApiServer({ crds: false, users: ['gateway'] });
+  const server = await startApiServer({ crds: false, users: { gateway: [] } });
   t.after(() => server.stop());
   const rule = { apiGroups: [''], resources: ['secrets'], resourceNames: ['ca'], verbs: ['list', 'watch'] };
   await server.grant('gateway', [rule], 'default');
