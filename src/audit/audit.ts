@@ -1,0 +1,101 @@
+import type { Writable } from 'node:stream';
+import type { CallFacts, CallResult } from '../api/record.ts';
+import type { Refusal } from '../api/refusal.ts';
+import { EventStream } from './event-stream.ts';
+import { LiveCalls } from './live-calls.ts';
+import { formatHead } from './log/checkpoint.ts';
+import { CallTallies } from './metrics/tallies.ts';
+import type { Recorder } from './recorder.ts';
+import { isoTime, publicJson, sealedLine } from './records.ts';
+import { RefusalBudget } from './refusal-budget.ts';
+import { SealedLog, type SealedLogOptions } from './sealed-log.ts';
+
+/** How long outcomes and events wait for company. A kill loses the outcomes of this long, and never a decision. */
+export const LINGER_MS = 10;
+
+/** How long a record may stay unsigned. Each checkpoint costs a sync, and a line in the event stream. */
+export const CHECKPOINT_MS = 5000;
+
+export interface AuditOptions extends Omit<SealedLogOptions, 'publish'> {
+  /** Where events go. */
+  readonly out: Writable;
+}
+
+/** Hands each call to the sealed log, the event stream, watchers and the metrics. */
+export class Audit implements Recorder {
+  readonly sealed: SealedLog;
+  readonly events: EventStream;
+  readonly live = new LiveCalls();
+  readonly tallies = new CallTallies();
+  readonly budget = new RefusalBudget();
+  /** Calls with a decision record, whose outcome is therefore written whatever the budget says. */
+  readonly #decided = new Set<CallFacts>();
+  readonly #linger = setTimeout(() => this.#flush(), LINGER_MS).unref();
+  readonly #checkpoints = setInterval(() => void this.checkpoint(), CHECKPOINT_MS).unref();
+  #lingering = true;
+
+  static async open({ out, ...options }: AuditOptions): Promise<Audit> {
+    const events = new EventStream(out, options.log);
+    const sealed = await SealedLog.open({
+      ...options,
+      publish(head) {
+        const { records } = head;
+        events.add(JSON.stringify({ event: 'checkpoint', time: isoTime(Date.now()), records, head: formatHead(head) }));
+        events.flush();
+      },
+    });
+    return new Audit(sealed, events);
+  }
+
+  private constructor(sealed: SealedLog, events: EventStream) {
+    this.sealed = sealed;
+    this.events = events;
+  }
+
+  decided(facts: CallFacts, durable: boolean): Promise<Refusal | undefined> {
+    this.#decided.add(facts);
+    return this.sealed.batcher.decide(sealedLine('decision', publicJson(facts), facts), durable);
+  }
+
+  finished(facts: CallFacts, result: CallResult): void {
+    const { reason, detail } = result;
+    const event = publicJson(facts, result);
+    const line = sealedLine('outcome', event, facts, detail);
+    const decided = this.#decided.delete(facts) && reason !== 'audit-unavailable';
+    if (decided || result.sent || reason === undefined || this.budget.admits(facts, reason, line.length)) {
+      this.sealed.batcher.add(line);
+    }
+    this.events.add(event);
+    this.live.add(event, detail);
+    this.tallies.add(facts, result);
+    if (this.#lingering) return;
+    this.#lingering = true;
+    this.#linger.refresh();
+  }
+
+  /** Resolves once all that is known so far is signed and on the disk, or that has failed and been reported. */
+  checkpoint(): Promise<void> {
+    this.#settle();
+    return this.sealed.maintain();
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.#linger);
+    clearInterval(this.#checkpoints);
+    this.#settle();
+    await this.sealed.close();
+    await this.events.close();
+  }
+
+  #settle(): void {
+    for (const counts of this.budget.takeCounts()) this.sealed.batcher.add(`${JSON.stringify(counts)}\n`);
+    this.#flush();
+  }
+
+  #flush(): void {
+    this.#lingering = false;
+    this.sealed.batcher.flush();
+    this.events.flush();
+    this.live.flush();
+  }
+}

@@ -1,0 +1,110 @@
+// What is written of a call. The public part is serialized once, and serves as the event and as the sealed record's core.
+import type { Reason } from '../api/reasons.ts';
+import type { CallEvent, CallFacts, CallResult } from '../api/record.ts';
+import { MASK } from '../policy/mask-path.ts';
+
+/** A decision or an outcome: the call as the event stream has it, and beside it what only the sealed log may hold. */
+export interface CallRecord extends Partial<Pick<CallFacts, 'path' | 'queryNames' | 'evidence'>> {
+  readonly type: 'decision' | 'outcome';
+  readonly call: CallEvent;
+  readonly detail?: string;
+}
+
+/** Refusals beyond a pod's budget. */
+export interface CountRecord extends Pick<CallFacts, 'client' | 'namespace' | 'serviceAccount' | 'pod' | 'podUid'> {
+  readonly type: 'refusals';
+  readonly time: string;
+  until: string;
+  readonly counts: Partial<Record<Reason, number>>;
+}
+
+/** A time in which the log could not be written. `lost` counts the records that did not fit in memory meanwhile. */
+export interface OutageRecord {
+  readonly type: 'outage';
+  readonly time: string;
+  readonly until: string;
+  readonly error: string;
+  readonly lost: number;
+}
+
+export type SealedRecord = CallRecord | CountRecord | OutageRecord;
+
+let second = Number.NaN;
+let upToSecond = '';
+
+/** `toISOString` costs as much as serializing the rest of a call, so it runs once a second. */
+export function isoTime(time: number): string {
+  const ms = Math.floor(time) % 1000;
+  if (Math.floor(time) - ms !== second) {
+    second = Math.floor(time) - ms;
+    upToSecond = new Date(second).toISOString().slice(0, -4);
+  }
+  return `${upToSecond}${ms < 10 ? '00' : ms < 100 ? '0' : ''}${ms}Z`;
+}
+
+function toMicrosecond(ms: number | undefined): number | undefined {
+  return ms === undefined ? undefined : Math.round(ms * 1000) / 1000;
+}
+
+/** A query such as `?3f9c2ab7e1d04c58a6b1` has its value where the name should be. */
+function isTokenLike(name: string): boolean {
+  return name.length >= 20 && /\d/.test(name) && /[A-Za-z0-9]{20}|^[0-9a-f-]{32,}$/.test(name);
+}
+
+/** Each field is named, so that a new fact stays out of the event stream until somebody decides otherwise. */
+export function publicJson(facts: CallFacts, result?: CallResult): string {
+  const { queryNames } = facts;
+  return JSON.stringify({
+    event: 'call',
+    time: isoTime(facts.time),
+    callId: facts.callId,
+    outcome: result?.outcome,
+    reason: result?.reason,
+    status: result?.status,
+    sent: result?.sent,
+    namespace: facts.namespace,
+    serviceAccount: facts.serviceAccount,
+    pod: facts.pod,
+    podUid: facts.podUid,
+    client: facts.client,
+    door: facts.door,
+    credential: facts.credential,
+    autoAttached: facts.autoAttached,
+    method: facts.method,
+    origin: facts.origin,
+    path: facts.route,
+    queryNames: queryNames?.some(isTokenLike)
+      ? queryNames.map((name) => (isTokenLike(name) ? MASK : name))
+      : queryNames,
+    headerNames: facts.headerNames,
+    contentType: facts.contentType,
+    websocket: facts.websocket,
+    operations: facts.operations,
+    permission: facts.permission,
+    rule: facts.rule,
+    exception: facts.exception,
+    policyVersion: facts.policyVersion,
+    address: facts.address,
+    resolvedByProxy: facts.resolvedByProxy,
+    approval: facts.approval,
+    approver: facts.approver,
+    digest: facts.digest,
+    observed: facts.observed,
+    agentKey: facts.agentKey,
+    durationMs: toMicrosecond(result?.durationMs),
+    decisionMs: toMicrosecond(result?.decisionMs),
+    upstreamMs: toMicrosecond(result?.upstreamMs),
+    requestBytes: result?.requestBytes,
+    responseBytes: result?.responseBytes,
+  } satisfies Required<Record<keyof CallEvent, unknown>>);
+}
+
+/** A `CallRecord` as one line. `call` comes from `publicJson`. */
+export function sealedLine(type: CallRecord['type'], call: string, facts: CallFacts, detail?: string): string {
+  let line = `{"type":"${type}","call":${call}`;
+  if (facts.path !== undefined) line += `,"path":${JSON.stringify(facts.path)}`;
+  if (facts.queryNames?.some(isTokenLike)) line += `,"queryNames":${JSON.stringify(facts.queryNames)}`;
+  if (facts.evidence !== undefined) line += `,"evidence":${JSON.stringify(facts.evidence)}`;
+  if (detail !== undefined) line += `,"detail":${JSON.stringify(detail)}`;
+  return `${line}}\n`;
+}
