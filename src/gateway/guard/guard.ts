@@ -53,7 +53,7 @@ class Guard implements ResponseSink {
   #bytes = 0;
   #stopped = false;
   #blocked = false;
-  #onDrain: (() => void) | undefined;
+  #onDrain = (): void => {};
 
   constructor(sink: ResponseSink, guarded: Guarded, stop: Stop) {
     this.#sink = this.#body = sink;
@@ -123,6 +123,7 @@ class Guard implements ResponseSink {
 
   /** It writes later than it is written to, so the agent's request for a pause is remembered here. */
   #compressed(secrets: Secrets, coding: Coding): BodyFilter {
+    this.onDrain(this.#onDrain);
     return new CompressedBody({
       coding,
       secrets,
@@ -132,7 +133,7 @@ class Guard implements ResponseSink {
       },
       stop: (refusal) => this.#stop(refusal),
       resume: () => {
-        if (!this.#blocked) this.#onDrain?.();
+        if (!this.#blocked) this.#onDrain();
       },
     });
   }
