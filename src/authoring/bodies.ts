@@ -1,0 +1,25 @@
+/** The smallest bodies that do a named thing, for requests that are only judged. */
+
+export const GIT_PUSH_TYPE = 'application/x-git-receive-pack-request';
+
+export function jsonBody(value: unknown): Buffer {
+  return Buffer.from(JSON.stringify(value));
+}
+
+export function graphqlCall(kind: string, field: string): object {
+  return { query: `${kind} { ${field} }` };
+}
+
+export function toolCall(name: string): object {
+  return { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: {} } };
+}
+
+/** The commands of a push (gitprotocol-pack(5)). As in a refspec, `:REF` deletes. */
+export function pushBody(refs: readonly string[]): Buffer {
+  const packets = refs.map((ref, at) => {
+    const target = ref.startsWith(':') ? `${'0'.repeat(40)} ${ref.slice(1)}` : `${'2'.repeat(40)} ${ref}`;
+    const line = `${'1'.repeat(40)} ${target}${at === 0 ? '\0report-status' : ''}\n`;
+    return (Buffer.byteLength(line) + 4).toString(16).padStart(4, '0') + line;
+  });
+  return Buffer.from(`${packets.join('')}0000`);
+}
