@@ -244,7 +244,8 @@ export class ApiServer {
   async #until(attempt: () => Promise<unknown>): Promise<void> {
     for (const deadline = Date.now() + START_TIMEOUT_MS; ; await sleep(100)) {
       try {
-        return void (await attempt());
+        await attempt();
+        return;
       } catch (cause) {
         if (Date.now() < deadline && this.#server?.exitCode === null && this.#etcd?.exitCode === null) continue;
         const logs = globSync(join(this.dir, '*.log')).map((file) => readFileSync(file, 'utf8').slice(-2000));
