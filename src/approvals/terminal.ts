@@ -48,9 +48,13 @@ function rowLines({ label, text, was }: Row, width: number, columns: number): st
 }
 
 function standing({ state, decidedBy, reason, endsAt }: CardView, now: number): string {
-  if (state === 'Pending') return `Pending, for ${roughly((Date.parse(endsAt) - now) / 1000)} more`;
+  if (state === 'Pending') return `Pending, expires in ${roughly((Date.parse(endsAt) - now) / 1000)}`;
   const decision = decidedBy === undefined ? '' : `, decided by ${decidedBy}`;
   return `${state}${decision}${reason ? `: ${reason}` : ''}`;
+}
+
+export function standingText(view: CardView, now: number, columns = DEFAULT_COLUMNS): string {
+  return hanging('  ', `${view.name}: ${standing(view, now)}`, columns).join('\n');
 }
 
 export function cardText(view: CardView, now: number, columns = DEFAULT_COLUMNS): string {
@@ -66,7 +70,7 @@ export function cardText(view: CardView, now: number, columns = DEFAULT_COLUMNS)
       ...section(view.fields),
       ...(changed ? [styleText('dim', "  (* differs from this rule's last approved call)")] : []),
     ],
-    [...hanging('  ', view.effect, columns), ...hanging('  ', `${view.name}: ${standing(view, now)}`, columns)],
+    [...hanging('  ', view.effect, columns), standingText(view, now, columns)],
   ];
   return sections
     .filter((lines) => lines.length > 0)

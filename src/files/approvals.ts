@@ -8,6 +8,7 @@ import type { Log } from '../api/log.ts';
 import { errorMessage } from '../api/text.ts';
 import type { ApprovalName, ApprovalStore, ApprovalWatcher } from '../approvals/store.ts';
 
+export const APPROVALS_FOLDER = 'approvals';
 /** Some mounts report no changes, so the folder is also read at this interval. */
 const RESCAN_MS = 1000;
 const VERSION_FILE = /^([a-z0-9.-]+_[a-z0-9.-]+)\.([1-9][0-9]*)\.json$/;
@@ -25,7 +26,7 @@ export class FileApprovals implements ApprovalStore {
   readonly #log: Log;
 
   constructor(stateDir: string, log: Log) {
-    this.#folder = join(stateDir, 'approvals');
+    this.#folder = join(stateDir, APPROVALS_FOLDER);
     this.#log = log;
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
   }
