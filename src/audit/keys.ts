@@ -13,7 +13,7 @@ export async function generateKeyPair(): Promise<{ recipient: string; file: stri
   return { recipient, file: `# created: ${created}\n# public key: ${recipient}\n${identity}\n` };
 }
 
-function isRecipient(text: string): boolean {
+export function isRecipient(text: string): boolean {
   try {
     new Encrypter().addRecipient(text);
     return true;
@@ -48,9 +48,17 @@ function readRecipients(file: string): Promise<string[]> {
   return readKeys(file, isRecipient, 'recipient (age1...)');
 }
 
+function identitiesIn(file: string): Promise<string[]> {
+  return readKeys(file, isIdentity, 'identity (AGE-SECRET-KEY-...)');
+}
+
+export async function recipientsOf(identityFile: string): Promise<string[]> {
+  return Promise.all((await identitiesIn(identityFile)).map((identity) => identityToRecipient(identity)));
+}
+
 export async function readIdentities(file: string): Promise<Decrypter> {
   const decrypter = new Decrypter();
-  for (const identity of await readKeys(file, isIdentity, 'identity (AGE-SECRET-KEY-...)')) {
+  for (const identity of await identitiesIn(file)) {
     decrypter.addIdentity(identity);
   }
   return decrypter;
@@ -62,9 +70,7 @@ async function ownRecipients(stateDir: string, log: Log): Promise<string[]> {
   const identityFile = join(stateDir, 'audit-identity.txt');
   if (!existsSync(recipientFile)) {
     if (!existsSync(identityFile)) writeDurably(identityFile, (await generateKeyPair()).file);
-    const identities = await readKeys(identityFile, isIdentity, 'identity (AGE-SECRET-KEY-...)');
-    const recipients = await Promise.all(identities.map((identity) => identityToRecipient(identity)));
-    writeDurably(recipientFile, `${recipients.join('\n')}\n`);
+    writeDurably(recipientFile, `${(await recipientsOf(identityFile)).join('\n')}\n`);
   }
   if (existsSync(identityFile)) {
     log.warn({ identityFile }, "this key opens the audit log: move it out of the gateway's reach, and keep it");

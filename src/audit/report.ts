@@ -34,7 +34,7 @@ export function describeVerdict(verdict: Verified | Failed): string {
 /** Rows are printed as they are read, so widths are fixed and a long cell pushes the rest along. */
 const COLUMNS = [
   ['TIME', 24],
-  ['CALL', 20],
+  ['CALL', 36],
   ['AGENT', 24],
   ['CREDENTIAL', 24],
   ['RULE', 28],

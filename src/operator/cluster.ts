@@ -27,7 +27,9 @@ async function forward(cluster: Cluster, namespace: string, pod: string): Promis
   // The library writes without regard to backpressure.
   socket.on('message', () => readable.writableNeedDrain && socket.pause());
   readable.on('drain', () => socket.resume());
-  errors.on('data', (text: Buffer) => connection.destroy(new Error(`Gateway ${pod}: ${printable(`${text}`, 300)}`)));
+  errors.on('data', (text: Buffer) =>
+    connection.destroy(new Error(`Gateway ${pod}: ${printable(text.toString(), 300)}`)),
+  );
   socket.on('close', () => readable.end());
   connection.on('close', () => socket.terminate());
   return connection;
