@@ -1,0 +1,95 @@
+// The rendered chart on a real API server. No pod runs there, so the controller is a local process, with the chart's
+// own arguments and service account.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { MODE_LABEL } from '../../src/api/group.ts';
+import { resourcePath } from '../../src/kube/cluster.ts';
+import { argsOf, HOME, render } from '../chart/render.ts';
+import { type ApiServer, type ApiServerOptions, startApiServer } from '../support/api-server.ts';
+import { eventually } from '../support/eventually.ts';
+import { CLI, cleanEnv } from '../support/programs.ts';
+
+export { HOME };
+
+const isWebhooks = ({ kind }) => kind.endsWith('WebhookConfiguration');
+
+export const ref = (apiVersion: string, kind: string, namespace: string | undefined, name: string) => ({
+  apiVersion,
+  kind,
+  metadata: { namespace, name },
+});
+
+export function namespace(name: string, mode?: string, annotations?: Record<string, string>) {
+  return {
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { name, labels: mode && { [MODE_LABEL]: mode }, annotations },
+  };
+}
+
+/** The pod as admission leaves it. Nothing is stored. */
+export function admit(api: ApiServer, where: string, spec: object = {}, metadata: object = {}): Promise<any> {
+  const body = {
+    metadata: { name: 'agent', ...metadata },
+    spec: { containers: [{ name: 'agent', image: 'agent' }], ...spec },
+  };
+  return api.cluster
+    .call('POST', resourcePath('v1', 'pods', where), { body, query: { dryRun: 'All' } })
+    .catch((error) => Promise.reject(new Error(error.explanation())));
+}
+
+/** Everything but the webhooks, which is the chart with its controller down. */
+export async function installChart(values: object = {}, options: ApiServerOptions = {}) {
+  const [api, objects] = await Promise.all([startApiServer(options), render(values)]);
+  await api.namespace(HOME, { 'pod-security.kubernetes.io/enforce': 'restricted' });
+  await api.apply(...objects.filter((object) => !isWebhooks(object) && object.kind !== 'CustomResourceDefinition'));
+  // Policies take effect a moment after they are stored. Each pass loads all that are there, so one made last shows it.
+  const last = objects.filter(({ metadata }) => metadata.name === 'egress-warden-mode');
+  await Promise.all(last.map((object) => api.delete(object)));
+  const refusesTypo = () =>
+    api.apply(namespace('probe', `typo-${Date.now()}`)).then(() => false, /must be/.test.bind(/must be/));
+  await eventually(async () => !(await refusesTypo()));
+  await api.apply(...last);
+  await eventually(refusesTypo);
+  await api.namespace('probe');
+  return { api, objects };
+}
+
+export async function startController(api: ApiServer, objects: any[], extra: string[] = []) {
+  const args = [...argsOf(objects, 'Deployment'), '--listen=127.0.0.1:0', '--webhook-host=127.0.0.1', ...extra];
+  const env = cleanEnv({ KUBECONFIG: await api.serviceAccount(HOME, 'egress-warden-controller') });
+  const child = spawn(process.execPath, [CLI, ...args], { env, stdio: ['ignore', 'inherit', 'pipe'] });
+  const kill = () => child.kill('SIGKILL');
+  process.once('exit', kill);
+  const exited = once(child, 'exit').finally(() => process.off('exit', kill));
+  const log: any[] = [];
+  createInterface(child.stderr).on('line', (line) => log.push(line.startsWith('{') ? JSON.parse(line) : { msg: line }));
+  const { port } = await eventually(() => {
+    const line = log.find(({ msg }) => msg === 'listening');
+    return line ?? Promise.reject(new Error(JSON.stringify(log)));
+  });
+  return {
+    port: port as number,
+    pid: child.pid!,
+    log,
+    /** Points the chart's webhooks at this process, and waits until the API server calls it. */
+    async serveWebhooks() {
+      for (const configuration of objects.filter(isWebhooks)) {
+        const webhooks = configuration.webhooks.map((webhook) => ({
+          ...webhook,
+          clientConfig: { url: `https://127.0.0.1:${port}${webhook.clientConfig.service.path}` },
+        }));
+        await api.apply({ ...configuration, webhooks });
+      }
+      await api.apply(namespace('probe', 'enforce'));
+      await eventually(() => admit(api, 'probe'));
+      const misspelt = () => namespace('probe', 'enforce', { 'egress-warden.dev/allow-cidrs': `${Date.now()}` });
+      await eventually(() => api.apply(misspelt()).then(() => false, Boolean));
+    },
+    async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<number | null> {
+      child.kill(signal);
+      return (await exited)[0];
+    },
+  };
+}
