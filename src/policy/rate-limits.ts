@@ -2,8 +2,8 @@ import type { Agent } from '../api/agent.ts';
 import { durationMs } from '../api/fields.ts';
 import { Refusal } from '../api/refusal.ts';
 import { quote } from '../api/text.ts';
-import type { Rule } from '../policy/model.ts';
-import type { Charge } from '../policy/obligations.ts';
+import type { Rule } from './model.ts';
+import type { Charge } from './obligations.ts';
 
 /** Charges close in time share a slot, which bounds memory. A slot lapses with its latest charge, never early. */
 const SLOTS_PER_PERIOD = 100;
@@ -28,13 +28,11 @@ function ledgerKey({ key, spec }: Rule, agent: Agent): string {
 export class RateLimits {
   readonly #now: () => number;
   readonly #ledgers = new Map<string, Slot[]>();
+  #sweptAt = 0;
 
   /** `now` must not jump with the wall clock. */
   constructor(now: () => number) {
     this.#now = now;
-    setInterval(() => {
-      for (const key of this.#ledgers.keys()) if (this.#slots(key).length === 0) this.#ledgers.delete(key);
-    }, SWEEP_MS).unref();
   }
 
   check(charges: readonly Charge[], agent: Agent): Refusal | undefined {
@@ -58,6 +56,10 @@ export class RateLimits {
     const refusal = this.check(charges, agent);
     if (refusal) return refusal;
     const now = this.#now();
+    if (now - this.#sweptAt > SWEEP_MS) {
+      this.#sweptAt = now;
+      for (const key of this.#ledgers.keys()) if (this.#slots(key).length === 0) this.#ledgers.delete(key);
+    }
     const taken = charges.map(({ rule, cost }) => {
       const period = durationMs((rule.spec.rateLimit as Limit).per);
       const key = ledgerKey(rule, agent);
