@@ -84,6 +84,5 @@ export function noteRefusal(facts: CallFacts, { notes }: Refusal): void {
   facts.permission ??= notes.permission;
   facts.rule ??= notes.rule;
   facts.route ??= notes.route ?? (facts.path && maskPath(facts.path));
-  facts.approval = notes.approval ?? facts.approval;
-  facts.approver = notes.approver ?? facts.approver;
+  if (notes.approval !== undefined) [facts.approval, facts.approver] = [notes.approval, notes.approver];
 }

@@ -45,6 +45,13 @@ export class Intake {
     return this.#chunks[0] ?? NOTHING;
   }
 
+  /** Counts memory against the caller until the call ends. */
+  reserve(bytes: number): Refusal | undefined {
+    const refusal = this.#released ? CLIENT_GONE : this.#account.take(bytes);
+    if (!refusal) this.#charged += bytes;
+    return refusal;
+  }
+
   /** Holds the body until it ends, passes `limit`, or is `enough`. */
   hold(limit: number, enough?: (bytes: Buffer) => boolean): Promise<Refusal | undefined> | undefined {
     if (this.complete || this.size > limit || (this.size > 0 && enough?.(this.bytes))) return undefined;
@@ -62,9 +69,8 @@ export class Intake {
       // Asking only when the size has doubled keeps the work linear.
       let askAt = 0;
       this.#listen(stop, (chunk) => {
-        const refusal = this.#account.take(chunk.length + CHUNK_OVERHEAD);
+        const refusal = this.reserve(chunk.length + CHUNK_OVERHEAD);
         if (refusal) return stop(refusal);
-        this.#charged += chunk.length + CHUNK_OVERHEAD;
         this.#chunks.push(chunk);
         timer.refresh();
         if (this.size > limit) return stop(undefined);

@@ -8,6 +8,7 @@ import type { Attached, Credentials } from '../credentials/attach.ts';
 import { isSafeMethod } from '../policy/action.ts';
 import { digestOf, EMPTY_BODY_HASH, sha256 } from '../policy/digest.ts';
 import type { Permit } from '../policy/permit.ts';
+import { RateLimits } from '../policy/rate-limits.ts';
 import type { Snapshot } from '../policy/snapshot.ts';
 import type { PolicySource } from '../policy/source.ts';
 import type { Upstreams } from '../upstream/upstreams.ts';
@@ -18,7 +19,6 @@ import type { Exchange } from './exchange.ts';
 import { noteAgent } from './facts.ts';
 import { guardResponse } from './guard/guard.ts';
 import type { Judge } from './judge.ts';
-import { RateLimits } from './rate-limits.ts';
 import { Relay } from './relay.ts';
 import { revocationOf } from './revocation.ts';
 import type { Verdict } from './verdict.ts';
@@ -42,6 +42,7 @@ interface Passage {
 
 /** Grants also end with time, of which no source tells. */
 const REVIEW_MS = 1000;
+const STOPPING = new Refusal('shutting-down', 'The gateway is stopping.');
 
 /** Takes each call through judging, approval, recording, attaching and sending, whichever door it came by. */
 export class Pipeline {
@@ -80,11 +81,11 @@ export class Pipeline {
 
   /** Held calls are answered now, so that their agents ask a gateway that will stay. */
   releaseHeld(): void {
-    this.#stopping.abort();
+    this.#stopping.abort(STOPPING);
   }
 
   stopAll(): void {
-    for (const call of this.#open.keys()) call.stop(new Refusal('shutting-down', 'The gateway is stopping.'));
+    for (const call of this.#open.keys()) call.stop(STOPPING);
   }
 
   readonly #ended = (call: Call, result: CallResult): void => {

@@ -1,33 +1,44 @@
 import type { Refusal } from '../api/refusal.ts';
+import { needsWholeBody } from '../credentials/attach.ts';
 import { type Action, headerValue } from '../policy/action.ts';
-import { DEFAULT_INSPECTED_BYTES } from '../policy/body-limits.ts';
-import { gitPrefixState } from '../policy/body/git.ts';
+import { GIT_PUSH_TYPE, gitPrefixState } from '../policy/body/git.ts';
+import { DEFAULT_INSPECTED_BYTES, MAX_GIT_COMMAND_BYTES } from '../policy/body/limits.ts';
 import { bodyReaders, type Head } from '../policy/matcher.ts';
+import type { Rule } from '../policy/model.ts';
 import type { Intake } from './intake.ts';
 
 /** A body this small is held even if no rule reads it: it leaves in one write, and its digest is recorded first. */
 export const SMALL_BODY_BYTES = 64 * 1024;
-/** The commands of a push of some 30,000 refs. */
-export const MAX_GIT_COMMAND_BYTES = 4 * 1024 * 1024;
 
 type Reading = Promise<Refusal | undefined> | undefined;
 
 export function isGitPush({ contentType }: Action): boolean {
-  return contentType === 'application/x-git-receive-pack-request';
+  return contentType === GIT_PUSH_TYPE;
 }
 
 export function holdGitCommands(intake: Intake, { headers }: Action): Reading {
   const coding = headerValue(headers, 'content-encoding');
-  return intake.hold(MAX_GIT_COMMAND_BYTES, (bytes) => gitPrefixState(bytes, coding) === 'enough');
+  return intake.hold(4 * MAX_GIT_COMMAND_BYTES, (bytes) => gitPrefixState(bytes, coding) === 'enough');
+}
+
+function largest(rules: readonly Rule[]): number {
+  return Math.max(-1, ...rules.map(({ body }) => body?.maxBytes ?? DEFAULT_INSPECTED_BYTES));
 }
 
 /** Holds as much of the body as the rules that may allow or bind the request need to see. */
 export function holdForRules(intake: Intake, head: Head): Reading {
-  const { bodyLength } = head.action;
-  if (bodyLength !== undefined && bodyLength <= SMALL_BODY_BYTES) return intake.hold(bodyLength);
+  const { bodyLength, headers } = head.action;
+  if (bodyLength === 0) return undefined;
   const readers = bodyReaders(head);
   const whole = readers.filter(({ inspection }) => inspection.reads === 'whole');
-  const limit = Math.max(-1, ...whole.map(({ body }) => body?.maxBytes ?? DEFAULT_INSPECTED_BYTES));
+  const signers = head.candidates.flatMap(({ rule, credential }) =>
+    credential && needsWholeBody(credential) ? rule : [],
+  );
+  // What a compressed body decodes to is kept too, and may be as large as a rule allows.
+  const compressed = whole.length > 0 && headerValue(headers, 'content-encoding') !== undefined;
+  const refusal = compressed ? intake.reserve(largest(whole)) : undefined;
+  if (refusal) return Promise.resolve(refusal);
+  const limit = Math.max(largest(whole), largest(signers), bodyLength === undefined ? -1 : SMALL_BODY_BYTES);
   if (limit >= (bodyLength ?? 0)) return intake.hold(limit);
   return readers.length > whole.length ? holdGitCommands(intake, head.action) : undefined;
 }

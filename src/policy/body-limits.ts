@@ -4,9 +4,9 @@ import { quote, quoteAll } from '../api/text.ts';
 import type { Action } from './action.ts';
 import { impliedContentTypes } from './body/compile.ts';
 import type { Inspection } from './body/inspection.ts';
+import { DEFAULT_INSPECTED_BYTES } from './body/limits.ts';
 import { NameList } from './name-list.ts';
 
-export const DEFAULT_INSPECTED_BYTES = 1024 * 1024;
 export const DEFAULT_STREAMED_BYTES = 100 * 1024 * 1024;
 
 export interface BodyLimits {

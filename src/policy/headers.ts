@@ -53,7 +53,9 @@ export function headerFate(rule: HeaderRule, credential: Credential | undefined,
   return TELEMETRY.has(name) ? 'drop' : 'refuse';
 }
 
-function readableCodings(accepted: string): string {
+function readableOnly(name: string, accepted: string): string {
+  if (name === 'grpc-accept-encoding') return 'identity';
+  if (name !== 'accept-encoding') return accepted;
   const codings = accepted.split(',');
   const readable = codings.filter((coding) => READABLE_CODING.test(coding));
   return readable.length === codings.length ? accepted : readable.join(',').trim() || 'identity';
@@ -71,8 +73,7 @@ export function judgeHeaders(
     const name = headers[at] as string;
     const value = headers[at + 1] as string;
     const fate = headerFate(rule, credential, name);
-    if (fate === 'forward')
-      forwarded.push(name, credential && name === 'accept-encoding' ? readableCodings(value) : value);
+    if (fate === 'forward') forwarded.push(name, credential ? readableOnly(name, value) : value);
     else if (fate === 'refuse') (refused ??= []).push(name);
     else if (fate === 'agent-credential') {
       return new Refusal('agent-credential', `The header ${quote(name)} holds a key of the agent's own.`);

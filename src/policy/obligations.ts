@@ -1,8 +1,9 @@
 import type { Agent } from '../api/agent.ts';
 import { Refusal } from '../api/refusal.ts';
 import type { Binding } from './bindings.ts';
-import { DEFAULT_INSPECTED_BYTES, tooLarge } from './body-limits.ts';
+import { tooLarge } from './body-limits.ts';
 import type { Subject } from './body/inspection.ts';
+import { DEFAULT_INSPECTED_BYTES } from './body/limits.ts';
 import type { Match } from './fit.ts';
 import type { Head, ReadBody } from './matcher.ts';
 import type { Rule } from './model.ts';

@@ -22,7 +22,12 @@ export interface QueryRule {
 /** Common servers stop reading at 1,000, and would then act on less than was judged. */
 export const MAX_QUERY_PARAMETERS = 1000;
 
-const METHOD_OVERRIDES = new Set(['_method', '_httpmethod', '$httpmethod', 'x-http-method-override']);
+export const METHOD_OVERRIDES: ReadonlySet<string> = new Set([
+  '_method',
+  '_httpmethod',
+  '$httpmethod',
+  'x-http-method-override',
+]);
 const ANY = new NameList(['*']);
 
 function decode(text: string): string | undefined {

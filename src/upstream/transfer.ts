@@ -20,6 +20,7 @@ export interface Progress {
 
 const DEAD_CONNECTION: ReadonlySet<unknown> = new Set(['UND_ERR_SOCKET', 'EPIPE', 'ECONNRESET']);
 const TIMED_OUT: ReadonlySet<unknown> = new Set(['UND_ERR_HEADERS_TIMEOUT', 'UND_ERR_BODY_TIMEOUT']);
+const UNKNOWN_CODING = Object.assign(new Error(), { code: 'an unknown transfer coding' });
 const CANCELLED = new Error('cancelled');
 
 function endToEnd(headers: IncomingHttpHeaders): string[] {
@@ -106,6 +107,9 @@ export class Transfer implements Dispatcher.DispatchHandler {
 
   onResponseStart(_: Controller, status: number, headers: IncomingHttpHeaders, statusText = ''): void {
     this.#answered = true;
+    // Only chunking is undone on the way, and the header that names any other coding does not reach the agent.
+    const coding = headers['transfer-encoding'];
+    if (coding !== undefined && String(coding).toLowerCase() !== 'chunked') throw UNKNOWN_CODING;
     if (status < 200) this.#sink.interim(status, endToEnd(headers));
     else this.#sink.start(status, statusText, endToEnd(headers));
   }

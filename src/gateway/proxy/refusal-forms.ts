@@ -1,5 +1,5 @@
 import { type HeaderList, headerValue, type RawRequest } from '../../policy/action.ts';
-import { gitRefusalReport } from '../../policy/body/git.ts';
+import { GIT_PUSH_TYPE, gitRefusalReport } from '../../policy/body/git.ts';
 import type { RefusalDocument } from '../refusal-document.ts';
 
 export interface WireRefusal {
@@ -52,7 +52,7 @@ export function wireRefusal(document: RefusalDocument, request?: RawRequest, bod
   }
   if (status === 401) headers.push('www-authenticate', CHALLENGE);
   else if (status === 407) headers.push('proxy-authenticate', CHALLENGE);
-  else if (contentType === 'application/x-git-receive-pack-request' && bodyPrefix) {
+  else if (contentType === GIT_PUSH_TYPE && bodyPrefix) {
     const report = gitRefusalReport(bodyPrefix, headerValue(asked, 'content-encoding'), message);
     if (report) return form(200, 'application/x-git-receive-pack-result', report);
   }
