@@ -1,6 +1,4 @@
-/** The smallest bodies that do a named thing, for requests that are only judged. */
-
-export const GIT_PUSH_TYPE = 'application/x-git-receive-pack-request';
+// The smallest bodies that do a named thing, for requests that are only judged.
 
 export function jsonBody(value: unknown): Buffer {
   return Buffer.from(JSON.stringify(value));

@@ -1,4 +1,5 @@
 import { printable } from '../api/text.ts';
+import { jsonLine } from '../audit/report.ts';
 
 /** `1 call`, `2,000 calls`. */
 export function counted(count: number, noun: string): string {
@@ -26,8 +27,6 @@ export function printLines(lines: readonly string[]): void {
   console.log(lines.map((line) => printable(line)).join('\n'));
 }
 
-/** JSON that is also safe on a terminal: `JSON.stringify` leaves C1 controls and direction marks as they are. */
 export function printJson(value: unknown): void {
-  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  console.log(JSON.stringify(value, undefined, 2).replace(/[^\n\x20-\x7e]/g, escape));
+  console.log(jsonLine(value));
 }

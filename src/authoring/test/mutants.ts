@@ -1,10 +1,11 @@
 import { isIP } from 'node:net';
 import { isSafeMethod } from '../../policy/action.ts';
 import { type Destination, parseDestination } from '../../policy/address.ts';
+import { GIT_PUSH_TYPE } from '../../policy/body/git.ts';
 import type { Decision } from '../../policy/decide.ts';
 import type { Grants } from '../../policy/grants.ts';
 import { inNetwork, type Network, parseNetwork } from '../../policy/network.ts';
-import { GIT_PUSH_TYPE, graphqlCall, jsonBody, pushBody, toolCall } from '../bodies.ts';
+import { graphqlCall, jsonBody, pushBody, toolCall } from '../bodies.ts';
 import { bodyProtocol, namesTenant } from '../routes.ts';
 import type { Header, Trial } from '../trial.ts';
 import type { Mutation } from './schema.ts';

@@ -7,7 +7,8 @@ import { displayName, listFiles, readBytes } from '../../files/manifests.ts';
 import { holdsManifests } from '../../files/objects.ts';
 import { decodeText, faultAt, FileFaults, type Located, readYaml } from '../../files/yaml-reader.ts';
 import { type Destination, parseDestination } from '../../policy/address.ts';
-import { GIT_PUSH_TYPE, jsonBody, pushBody } from '../bodies.ts';
+import { GIT_PUSH_TYPE } from '../../policy/body/git.ts';
+import { jsonBody, pushBody } from '../bodies.ts';
 import { assumedContentType, contentTypeOf, type Header, type Trial } from '../trial.ts';
 import { type Expectation, type Mutation, type Setting, type StepSpec, suiteSchema } from './schema.ts';
 
