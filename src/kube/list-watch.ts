@@ -11,6 +11,8 @@ export const WATCH_SECONDS = 30;
 /** The first retry is quick because a Role often follows its object by a moment. The last bounds catching up. */
 export const MIN_BACKOFF_MS = 100;
 export const MAX_BACKOFF_MS = 10_000;
+/** Where a 403 is expected, it may last for ever, for each of many credentials whose Secret is missing. */
+export const MAX_FORBIDDEN_BACKOFF_MS = 60_000;
 /** A watch that ends sooner is treated as failing, or a server that ends each at once would be called in a loop. */
 const SHORTEST_WATCH_MS = 500;
 /** How often `hurry` may cut a pause short. */
@@ -107,9 +109,15 @@ export class ListWatch<Raw extends KubeObject, Kept = Raw> {
     return this.#current ? 0 : performance.now() - this.#lastContact;
   }
 
-  /** Tries again now if it is waiting to, for a caller with reason to think that the fault is mended. */
+  /** Tries again now if it has been waiting to for a while. Any number of callers cause two tries a second. */
   hurry(): void {
     if (this.#pausedAt !== undefined && performance.now() - this.#pausedAt > HURRY_INTERVAL_MS) this.#interrupt.abort();
+  }
+
+  /** Starts the retries afresh, for a caller with reason to think that the fault is being mended. */
+  resetBackoff(): void {
+    this.#backoffMs = MIN_BACKOFF_MS;
+    if (this.#pausedAt !== undefined) this.#interrupt.abort();
   }
 
   close(): void {
@@ -132,7 +140,8 @@ export class ListWatch<Raw extends KubeObject, Kept = Raw> {
   async #pauseAfter(error: unknown): Promise<void> {
     const { log, path, fieldSelector, forgetWhenForbidden } = this.#options;
     this.#current = false;
-    if (forgetWhenForbidden && hasStatus(error, 403) && this.#items.size > 0) this.#replace(new Map());
+    const forgotten = forgetWhenForbidden && hasStatus(error, 403);
+    if (forgotten && this.#items.size > 0) this.#replace(new Map());
     const fault = describeFault(error);
     // 410 is routine: the server no longer has the history to resume from.
     if (fault !== this.#lastFault && !hasStatus(error, 410)) {
@@ -140,8 +149,9 @@ export class ListWatch<Raw extends KubeObject, Kept = Raw> {
       this.#lastFault = fault;
     }
     // Jitter keeps replicas, and a thousand Secret watches, from returning at the same instant.
-    const pauseMs = this.#backoffMs * (0.5 + Math.random() / 2);
-    this.#backoffMs = Math.min(this.#backoffMs * 2, MAX_BACKOFF_MS);
+    const backoffMs = Math.min(this.#backoffMs, forgotten ? MAX_FORBIDDEN_BACKOFF_MS : MAX_BACKOFF_MS);
+    const pauseMs = backoffMs * (0.5 + Math.random() / 2);
+    this.#backoffMs = backoffMs * 2;
     this.#pausedAt = performance.now();
     await sleep(pauseMs, undefined, { signal: this.#interrupt.signal }).catch(() => undefined);
     this.#pausedAt = undefined;

@@ -41,10 +41,8 @@ export class NamedSecrets implements SecretStore {
   read(namespace: string, name: string): ReturnType<SecretStore['read']> {
     const key = objectKey(namespace, name);
     const followed = this.#followed.get(key);
-    const data = followed?.watch.items.get(key);
-    if (data || !followed) return data;
-    followed.watch.hurry();
-    return followed.first?.then(() => this.#followed.get(key)?.watch.items.get(key));
+    followed?.watch.hurry();
+    return followed?.watch.items.get(key) ?? followed?.first?.then(() => this.#followed.get(key)?.watch.items.get(key));
   }
 
   /** Watches the Secrets of these credentials, and forgets all others. */
@@ -64,8 +62,8 @@ export class NamedSecrets implements SecretStore {
   }
 
   /** Asks again for those of this credential's Secrets that were refused. */
-  hurry({ namespace, secretRefs }: Credential): void {
-    for (const { name } of secretRefs) this.#followed.get(objectKey(namespace, name))?.watch.hurry();
+  retry({ namespace, secretRefs }: Credential): void {
+    for (const { name } of secretRefs) this.#followed.get(objectKey(namespace, name))?.watch.resetBackoff();
   }
 
   #start(namespace: string, name: string): Followed {

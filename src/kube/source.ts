@@ -76,7 +76,7 @@ export function openKubeSource({ cluster, ceilings, log }: KubeSourceOptions): K
           if (after) compiler.put(after);
           else compiler.remove(kind, key);
           const credential = isCredential && snapshot?.credentials.get(key);
-          if (credential) secrets.hurry(credential);
+          if (credential) secrets.retry(credential);
         }
         changed();
       },

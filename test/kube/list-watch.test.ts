@@ -127,6 +127,23 @@ test('a refusal is logged once, and retried until the right is granted', async (
   await eventually(() => watch.synced);
 });
 
+test('what may no longer be read is forgotten, where that is asked for', async (t) => {
+  const { map, open, namespace } = await setUp(t);
+  const grant = (verbs: string[]) =>
+    api.grant('nobody', [{ apiGroups: [''], resources: ['configmaps'], verbs }], namespace);
+  await api.apply(map('a'));
+  await grant(['list', 'watch']);
+  const cluster = await connect(api.user('nobody'));
+  const [keeping, forgetting] = [false, true].map((forgetWhenForbidden) =>
+    open({ cluster, watchSeconds: 1, forgetWhenForbidden }),
+  );
+  t.after(() => cluster.close());
+  await eventually(() => keeping.items.size === 1 && forgetting.items.size === 1);
+  await grant(['get']);
+  await eventually(() => forgetting.items.size === 0 && keeping.ageMs() > 0);
+  assert.equal(keeping.items.size, 1);
+});
+
 test('a listener that throws does not end the watch', async (t) => {
   const { map, open, log } = await setUp(t);
   const watch = open({ onChange: () => assert.fail('broken listener') });

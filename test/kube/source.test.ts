@@ -70,6 +70,12 @@ describe('Secrets', () => {
     assert.equal(source.current(), snapshot);
   });
 
+  test('a read of one that is never granted ends without it', async () => {
+    await named('ungranted');
+    assert.equal(await source.read('ungranted', 'tracker'), undefined);
+    assert.equal(source.read('ungranted', 'tracker'), undefined);
+  });
+
   test('one that opts out, is deleted or is no longer named is forgotten', async () => {
     const [value, credential] = await named('leaving');
     await grantSecrets(api, 'leaving', ['tracker']);
