@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { isIP, type Socket } from 'node:net';
 import { connect, createSecureContext, getCACertificates, type SecureContext } from 'node:tls';
-import { Pool } from 'undici';
+import { type Client, Pool } from 'undici';
 import type { Origin } from '../policy/origin.ts';
+import { Carrier } from './carrier.ts';
 import type { Dialler } from './dialler.ts';
 import type { ClientCertificate } from './outgoing.ts';
 
@@ -14,8 +15,13 @@ export const MAX_RESPONSE_HEAD_BYTES = 64 * 1024;
 /** How long an address that could not be reached is tried last, and an unused pool kept. */
 const MEMORY_MS = 60_000;
 
-/** `h1` is for WebSockets, and `h2c` for gRPC without TLS, which has no way to negotiate. */
-export type Protocol = 'negotiate' | 'h1' | 'h2c';
+const SHARED_STREAMS = 100;
+
+/**
+ * `shared` and `sole` negotiate the version, and differ in whether HTTP/2 carries several calls at once. `h1` is for
+ * WebSockets and plain HTTP, and `h2c` for gRPC without TLS, which has no way to negotiate.
+ */
+export type Protocol = 'shared' | 'sole' | 'h1' | 'h2c';
 
 /** Nothing of a request was sent. `code` is ours or the system's, never text from the peer. */
 export class ConnectFailure extends Error {
@@ -30,18 +36,11 @@ export class ConnectFailure extends Error {
 /** The connections to one origin at one address, with one identity. */
 export interface Line {
   readonly pool: Pool;
-  /** How many connections it has made. */
-  connects: number;
   used: boolean;
 }
 
 export function trustedRoots(extra: readonly string[]): string[] {
   return [...getCACertificates('default'), ...extra];
-}
-
-/** undici takes a reset for the end of a body that has no length. It is a break, and must reach the agent as one. */
-function keepResetsFatal(error: NodeJS.ErrnoException): void {
-  if (error.code === 'ECONNRESET') error.code = 'EPIPE';
 }
 
 /** Pools are keyed by address, so a call only ever meets a connection to an address that was vetted for it. */
@@ -105,23 +104,15 @@ export class Pools {
         throw new ConnectFailure(socket ? 'tls' : 'tcp', code);
       }
     };
-    const pool = new Pool(text, {
+    const options: Client.Options = {
       headersTimeout: IDLE_LIMIT_MS,
       bodyTimeout: IDLE_LIMIT_MS,
       maxHeaderSize: MAX_RESPONSE_HEAD_BYTES,
       allowH2: protocol !== 'h1',
-      connect: (_, done) => {
-        establish().then(
-          (socket) => {
-            line.connects++;
-            done(null, socket.on('error', keepResetsFatal));
-          },
-          (error: Error) => done(error, null),
-        );
-      },
-    });
-    const line: Line = { pool, connects: 0, used: true };
-    return line;
+      h2Options: { maxConcurrentStreams: protocol === 'shared' ? SHARED_STREAMS : 1 },
+    };
+    const pool = new Pool(text, { ...options, factory: () => new Carrier(text, options, establish) });
+    return { pool, used: true };
   }
 
   #sweep(): void {

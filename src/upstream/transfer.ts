@@ -5,8 +5,9 @@ import { Refusal } from '../api/refusal.ts';
 import { isSafeMethod } from '../policy/action.ts';
 import { HOP_HEADERS } from '../policy/header-lists.ts';
 import type { Permit } from '../policy/permit.ts';
+import type { Carrier, Link, Passenger } from './carrier.ts';
 import type { Outgoing } from './outgoing.ts';
-import { ConnectFailure, type Line, type Pools, type Protocol } from './pools.ts';
+import { ConnectFailure, type Pools, type Protocol } from './pools.ts';
 import type { ResponseSink } from './response-sink.ts';
 
 type Controller = Dispatcher.DispatchController;
@@ -41,25 +42,30 @@ export function connectRefusal({ stage, message }: ConnectFailure, place: string
     : new Refusal('connect-failed', `${place} could not be reached (${message}).`);
 }
 
-function protocolFor({ action: { websocket, origin, contentType } }: Permit): Protocol {
+/**
+ * A request with a body gets an HTTP/2 connection to itself, so that it can be broken off by closing that. Cancelling
+ * its stream will not do: node:http2 may first mark the cut body as complete, or spin for ever on what is still queued.
+ */
+function protocolFor({ action: { websocket, origin, contentType } }: Permit, { body }: Outgoing): Protocol {
   if (websocket) return 'h1';
-  if (origin.scheme === 'https') return 'negotiate';
+  if (origin.scheme === 'https') return body ? 'sole' : 'shared';
   return contentType !== undefined && /^application\/grpc(?:\+|$)/.test(contentType) ? 'h2c' : 'h1';
 }
 
 /** One request on its way upstream, and its answer on the way back. */
-export class Transfer implements Dispatcher.DispatchHandler {
+export class Transfer implements Passenger {
+  carrier: Carrier | undefined;
   readonly #pools: Pools;
   readonly #permit: Permit;
   readonly #outgoing: Outgoing;
   readonly #sink: ResponseSink;
   readonly #progress: Progress;
   #addressAt = 0;
-  #line: Line | undefined;
-  #connectsBefore = 0;
+  #link: Link | undefined;
   #mayRepeat: boolean;
   #controller: Controller | undefined;
   #onPooled = false;
+  #uploaded = false;
   #answered = false;
   #cancelled = false;
 
@@ -81,23 +87,26 @@ export class Transfer implements Dispatcher.DispatchHandler {
     const { target, body, length, clientCertificate } = this.#outgoing;
     const headers = ['host', origin.authority, ...this.#outgoing.headers];
     if (body instanceof Readable && length !== undefined) headers.push('content-length', `${length}`);
-    const line = this.#pools.line(origin, this.#address, protocolFor(this.#permit), clientCertificate);
-    this.#line = line;
-    this.#connectsBefore = line.connects;
-    this.#controller = undefined;
+    const line = this.#pools.line(origin, this.#address, protocolFor(this.#permit, this.#outgoing), clientCertificate);
+    this.#controller = this.#link = undefined;
     line.pool.dispatch({ path: target, method, headers, body, upgrade: websocket ? 'websocket' : null }, this);
   }
 
   cancel(): void {
     this.#cancelled = true;
-    this.#controller?.abort(CANCELLED);
+    if (!this.#hangUp()) this.#controller?.abort(CANCELLED);
   }
 
   onRequestStart(controller: Controller): void {
     if (this.#cancelled) return controller.abort(CANCELLED);
     this.#controller = controller;
-    this.#onPooled = this.#line?.connects === this.#connectsBefore;
+    this.#link = this.carrier?.link as Link;
+    this.#onPooled = this.#link.requests++ > 0;
     this.#progress.sending(this.#address);
+  }
+
+  onRequestSent(): void {
+    this.#uploaded = true;
   }
 
   onRequestUpgrade(_: Controller, _status: number, headers: IncomingHttpHeaders, socket: Duplex): void {
@@ -121,10 +130,13 @@ export class Transfer implements Dispatcher.DispatchHandler {
   }
 
   onResponseEnd(_: Controller, trailers: IncomingHttpHeaders): void {
+    if (!this.#uploaded) this.#hangUp();
+    this.#link = undefined;
     this.#sink.end(endToEnd(trailers));
   }
 
   onResponseError(_: Controller, error: NodeJS.ErrnoException): void {
+    this.#hangUp();
     if (this.#cancelled) return;
     const unsent = error instanceof ConnectFailure;
     if (unsent && this.#addressAt + 1 < this.#permit.addresses.length) {
@@ -138,6 +150,13 @@ export class Transfer implements Dispatcher.DispatchHandler {
     }
     // undici is still tidying the failed connection.
     setImmediate(() => this.#cancelled || this.start());
+  }
+
+  #hangUp(): boolean {
+    const socket = this.#link?.socket;
+    if (!this.#outgoing.body || socket?.alpnProtocol !== 'h2') return false;
+    socket.destroy();
+    return true;
   }
 
   /** Error messages can quote the request or the answer, secret included, so only codes are passed on. */

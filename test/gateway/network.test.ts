@@ -51,15 +51,15 @@ test('failures to resolve, connect and verify each have their reason, and send n
 });
 
 /** The next request on a connection that has served one is met with a close. */
-async function warmThenDie() {
+async function warmThenDie(options) {
   const used = new WeakSet();
   h1.handler = ({ socket }, response) => (used.has(socket) ? socket.destroy() : response.end(used.add(socket) && 'ok'));
-  assert.equal((await request(gateway, h1.origin)).status, 200);
+  assert.equal((await request(gateway, h1.origin, options)).status, 200);
   h1.take();
 }
 
 test('a GET that meets a dead pooled connection is sent once more, and a POST never', async () => {
-  await warmThenDie();
+  await warmThenDie({ method: 'POST', body: 'warm' });
   const post = await request(gateway, h1.origin, { method: 'POST', body: 'pay' });
   assert.deepEqual(summary(post), [502, 'upstream-failed', true]);
   assert.match(post.json().detail, /effect of this POST is unknown/);

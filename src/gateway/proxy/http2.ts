@@ -11,8 +11,8 @@ export const MAX_STREAMS = 1000;
 /** What an upload may have in flight: for each stream, and for the connection. */
 const STREAM_WINDOW = 256 * 1024;
 const SESSION_WINDOW = 4 * 1024 * 1024;
-/** Megabytes. Past it node:http2 refuses new streams, and each slow reader leaves a chunk queued. */
-const SESSION_MEMORY = 100;
+/** Megabytes. Past it node:http2 refuses new streams, and it goes on counting what cancelled ones had queued. */
+const SESSION_MEMORY = 4096;
 
 function ignore(): void {}
 
