@@ -2,9 +2,11 @@ const SPENT = new Error('the work limit was reached');
 
 /** Bounds work by counting it, so that one request gets one answer on every machine. */
 export class Budget {
+  readonly steps: number;
   #left: number;
 
   constructor(steps: number) {
+    this.steps = steps;
     this.#left = steps;
   }
 

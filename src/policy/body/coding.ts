@@ -36,16 +36,32 @@ function gunzipMember(bytes: Buffer, maxOutputLength: number): Buffer | undefine
   return plain?.length === length && crc32(plain) === checksum ? plain : undefined;
 }
 
+/** Where the first frame ends (RFC 8878 section 3.1.1). */
+function zstdFrameEnd(bytes: Buffer): number {
+  const descriptor = bytes.readUInt8(4);
+  const singleSegment = (descriptor >> 5) & 1;
+  const dictionary = [0, 1, 2, 4][descriptor & 3] as number;
+  const contentSize = [singleSegment, 2, 4, 8][descriptor >> 6] as number;
+  let at = 6 - singleSegment + dictionary + contentSize;
+  for (let last = 0; last === 0;) {
+    const block = bytes.readUIntLE(at, 3);
+    const repeatsOneByte = ((block >> 1) & 3) === 1;
+    at += 3 + (repeatsOneByte ? 1 : block >> 3);
+    last = block & 1;
+  }
+  return descriptor & 4 ? at + 4 : at;
+}
+
+/** Node joins frames too. */
+function unzstdFrame(bytes: Buffer, maxOutputLength: number): Buffer | undefined {
+  if (bytes.readUInt32LE(0) !== 0xfd2fb528 || zstdFrameEnd(bytes) !== bytes.length) return undefined;
+  return zstdDecompressSync(bytes, { maxOutputLength, params: { [constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG } });
+}
+
 const DECODERS: ReadonlyMap<string, Decoder> = new Map<string, Decoder>([
   ['gzip', gunzipMember],
   ['br', (bytes, maxOutputLength) => whole(brotliDecompressSync(bytes, { info: true, maxOutputLength }), bytes.length)],
-  [
-    'zstd',
-    (bytes, maxOutputLength) => {
-      const params = { [constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG };
-      return whole(zstdDecompressSync(bytes, { info: true, maxOutputLength, params }), bytes.length);
-    },
-  ],
+  ['zstd', unzstdFrame],
 ]);
 
 /** A Content-Encoding header, lower-cased, or undefined if it changes nothing. */

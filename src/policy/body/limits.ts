@@ -28,6 +28,9 @@ export const MAX_CEL_LOOP_NESTING = 3;
 /** Instructions in a compiled regular expression, which bound its work for each character. `.{1,1000}` takes 2,000. */
 export const MAX_PATTERN_SIZE = 5000;
 
+/** Characters times instructions that take up a whole budget of steps: a short pattern over a full-size body. */
+export const MAX_PATTERN_WORK = 32 * 1024 * 1024;
+
 /** One value of `evidence` as JSON. More cannot be read on a card, and would let an agent fill the audit log. */
 export const MAX_EVIDENCE_LENGTH = 4096;
 

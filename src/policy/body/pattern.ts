@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { errorMessage, printable } from '../../api/text.ts';
 import type { Budget } from './budget.ts';
 import { re2Library } from './libraries.ts';
-import { MAX_PATTERN_SIZE } from './limits.ts';
+import { MAX_PATTERN_SIZE, MAX_PATTERN_WORK } from './limits.ts';
 
 /** A regular expression that runs in linear time. It is not anchored. */
 export interface Pattern {
@@ -22,8 +22,9 @@ export function compilePattern(source: string): Pattern | string {
     if (size > MAX_PATTERN_SIZE) return `compiles to more than ${MAX_PATTERN_SIZE} instructions: repeat less`;
     const pattern: Pattern = {
       test(text, budget) {
-        budget.spend(1 + (text.length * size) / 64);
-        return expression.test(text);
+        budget.spend(1 + budget.steps * ((text.length * size) / MAX_PATTERN_WORK));
+        // `test` builds a DFA, which a crafted text makes ten times slower than this and swells to 8 MB a pattern.
+        return expression.matcher(text).find();
       },
     };
     compiled.set(source, pattern);

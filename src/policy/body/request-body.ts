@@ -1,6 +1,7 @@
 import { isAscii, isUtf8 } from 'node:buffer';
 import { Refusal } from '../../api/refusal.ts';
 import { quote } from '../../api/text.ts';
+import { METHOD_OVERRIDES } from '../query.ts';
 import { codingOf, decode, overLimit } from './coding.ts';
 import { type Document, isFields, JSON_NAMING, malformed } from './fields.ts';
 import { parseForm } from './form.ts';
@@ -10,9 +11,6 @@ export const EMPTY: Document = { value: undefined, naming: JSON_NAMING };
 
 const JSON_TYPE = /^application\/(?:json|[\w.+-]+\+json|x-amz-json-1\.[01])$/;
 const FORM_TYPE = 'application/x-www-form-urlencoded';
-
-/** Rails, Laravel and Symfony take the method from this field, in a form or in JSON. */
-const METHOD_OVERRIDE = '_method';
 
 type Parser = (text: string) => Document | Refusal;
 
@@ -32,7 +30,7 @@ function parserFor(contentType: string): Parser | Refusal {
 
 function methodOverride({ value, naming }: Document): Refusal | undefined {
   if (!isFields(value)) return undefined;
-  const key = Object.keys(value).find((name) => naming.readings(name)[0] === METHOD_OVERRIDE);
+  const key = Object.keys(value).find((name) => METHOD_OVERRIDES.has(naming.readings(name)[0] as string));
   return key === undefined ? undefined : malformed(`The body may not have ${quote(key)}, which overrides the method.`);
 }
 
