@@ -52,6 +52,7 @@
   validations:
     - expression: >-
         {{ include "egress-warden.isController" . }} ||
-        oldObject != null && dyn(object).?rules == dyn(oldObject).?rules && dyn(object).?subjects == dyn(oldObject).?subjects
+        oldObject != null && object.metadata.?labels == oldObject.metadata.?labels &&
+        dyn(object).?rules == dyn(oldObject).?rules && dyn(object).?subjects == dyn(oldObject).?subjects
       message: only egress-warden's controller writes or binds the Role egress-warden-secrets
       reason: Forbidden

@@ -8,7 +8,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods, namespaces]
-    verbs: [get, list, watch]
+    verbs: [list, watch]
   - apiGroups: [egress-warden.dev]
     resources: [egresspermissions, egresscredentials]
     verbs: [list, watch]

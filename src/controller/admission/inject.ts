@@ -1,3 +1,4 @@
+/* oxlint-disable typescript/no-misused-spread -- the library declares these types as classes, but the values are JSON */
 import type { V1Container, V1Pod, V1PodSpec, V1VolumeMount } from '@kubernetes/client-node';
 import type { Agent } from '../../api/agent.ts';
 import { quoteAll } from '../../api/text.ts';

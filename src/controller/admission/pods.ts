@@ -61,7 +61,8 @@ export function podWebhook(
       readGoverned(context, namespace),
       otherEgressPolicies(context.cluster, namespace),
     ]);
-    if (!governed) return {};
+    // A gateway cannot tell a host-network pod from its node, and would refuse its calls. When enforcing, so does admission.
+    if (!governed || object.spec.hostNetwork) return {};
     if (governed.mode === 'enforce' && others.length > 0) {
       return {
         refusal: `this pod would not be confined: NetworkPolicy ${quoteAll(others)} allows egress in namespace ${namespace}. Delete it, or remove its egress rules`,
