@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import type { SignatureV4 } from '@smithy/signature-v4';
+import { Refusal } from '../api/refusal.ts';
 import { EMPTY_BODY_HASH, sha256 } from '../policy/digest.ts';
 
 /** A chunk is held whole, since its signature comes first. SDKs send 64 or 128 KiB. */
@@ -21,8 +22,10 @@ export interface Seed {
   readonly signature: string;
 }
 
+/** A stream can fail only with an Error, so the refusal is its cause. */
 function malformed(): Error {
-  return new Error(`The body is not aws-chunked in signed chunks of at most ${MAX_SIGNED_CHUNK_BYTES} bytes.`);
+  const detail = `The body is not aws-chunked in signed chunks of at most ${MAX_SIGNED_CHUNK_BYTES} bytes.`;
+  return new Error(detail, { cause: new Refusal('body-malformed', detail) });
 }
 
 class Reader {
