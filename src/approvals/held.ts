@@ -21,10 +21,15 @@ export interface HeldRequest {
 
 interface Entry {
   readonly pod: string;
-  readonly request: HeldRequest;
+  readonly kept: HeldRequest | undefined;
   readonly bytes: number;
-  /** Waiting calls have their bodies in memory anyway, so those can be shown whatever their size. */
+  /** Waiting calls are in memory anyway, so those can be shown whatever their size. */
   readonly waiting: Set<Ask>;
+}
+
+function requestOf({ action, headers, body, digest }: Ask): HeldRequest {
+  const url = action.origin.text + action.target;
+  return { digest, method: action.method, url, headers: shownHeaders(headers), bodyBytes: body.length, body };
 }
 
 /** The full requests behind pending cards, in this gateway's memory and nowhere else. */
@@ -45,33 +50,27 @@ export class HeldRequests {
   get(id: string): HeldRequest | undefined {
     const entry = this.#entries.get(id);
     const [waiting] = entry?.waiting ?? [];
-    return entry && { ...entry.request, body: entry.request.body ?? waiting?.body };
+    return waiting ? requestOf(waiting) : entry?.kept;
   }
 
   drop(id: string): void {
     this.#entries.delete(id);
   }
 
-  #keep({ agent, action, headers, body, digest }: Ask): Entry {
-    let [all, own] = [body.length, body.length];
-    for (const { pod, bytes } of this.#entries.values()) {
-      all += bytes;
-      if (pod === agent.uid) own += bytes;
+  /** The whole request if there is room, or else its head if there is room for that. */
+  #keep(ask: Ask): Entry {
+    const pod = ask.agent.uid;
+    let [all, own] = [0, 0];
+    for (const entry of this.#entries.values()) {
+      all += entry.bytes;
+      if (entry.pod === pod) own += entry.bytes;
     }
-    const kept = all <= MAX_HELD_BYTES && own <= MAX_HELD_BYTES_PER_POD ? body : undefined;
-    const url = action.origin.text + action.target;
-    return {
-      pod: agent.uid,
-      request: {
-        digest,
-        method: action.method,
-        url,
-        headers: shownHeaders(headers),
-        bodyBytes: body.length,
-        body: kept,
-      },
-      bytes: kept?.length ?? 0,
-      waiting: new Set(),
-    };
+    const room = Math.min(MAX_HELD_BYTES - all, MAX_HELD_BYTES_PER_POD - own);
+    const whole = requestOf(ask);
+    const headBytes = whole.url.length + ask.headers.join('').length;
+    const waiting = new Set<Ask>();
+    if (headBytes + whole.bodyBytes <= room) return { pod, kept: whole, bytes: headBytes + whole.bodyBytes, waiting };
+    if (headBytes <= room) return { pod, kept: { ...whole, body: undefined }, bytes: headBytes, waiting };
+    return { pod, kept: undefined, bytes: 0, waiting };
   }
 }

@@ -29,7 +29,7 @@ function questionOf(ask: Ask, namespace: string, needs: readonly ApprovalNeed[])
   // A session is bound to the method too: a yes to a read is no yes to the same rule's writes.
   const subject =
     scope === 'Call'
-      ? ask.digest
+      ? [ask.digest, action.websocket]
       : [agent.namespace, agent.serviceAccount, agent.uid, action.origin.text, action.method, action.websocket];
   return { ask, namespace, rule, needs, scope, boundTo, key: sha256(JSON.stringify([scope, subject, boundTo])) };
 }

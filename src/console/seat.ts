@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import type { Approval } from '../api/approval.ts';
 import type { Log } from '../api/log.ts';
@@ -35,7 +35,7 @@ function folderSeat(stateDir: string, log: Log): Seat {
     throw new Error(`${stateDir} is not the state folder of a gateway that runs with -f, or you may not read it.`);
   }
   const store = new FileApprovals(stateDir, log);
-  return { place: resolve(stateDir), store, replicas: async () => [localReplica(stateDir)], close: async () => {} };
+  return { place: stateDir, store, replicas: async () => [localReplica(stateDir)], close: async () => {} };
 }
 
 async function clusterSeat(options: SeatOptions, log: Log): Promise<Seat> {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, watch } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, watch } from 'node:fs';
 import { link, open, rm, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
@@ -28,7 +28,7 @@ export class FileApprovals implements ApprovalStore {
   constructor(stateDir: string, log: Log) {
     this.#folder = join(stateDir, APPROVALS_FOLDER);
     this.#log = log;
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    this.#makeFolder();
   }
 
   async list(): Promise<Approval[]> {
@@ -42,6 +42,7 @@ export class FileApprovals implements ApprovalStore {
 
   async create(name: ApprovalName, spec: ApprovalSpec): Promise<Approval | undefined> {
     if (this.#versions().has(stemOf(name))) return undefined;
+    this.#makeFolder();
     return this.#write({ metadata: { ...name, resourceVersion: '1' }, spec, status: { state: 'Pending' } });
   }
 
@@ -92,6 +93,10 @@ export class FileApprovals implements ApprovalStore {
     return userInfo().username;
   }
 
+  #makeFolder(): void {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+  }
+
   #file(stem: string, version: number | string): string {
     return join(this.#folder, `${stem}.${version}.json`);
   }
@@ -99,7 +104,8 @@ export class FileApprovals implements ApprovalStore {
   /** The newest version of each approval. */
   #versions(): Map<string, number> {
     const versions = new Map<string, number>();
-    for (const file of readdirSync(this.#folder)) {
+    // Deleting the folder is a fair way to withdraw every approval.
+    for (const file of existsSync(this.#folder) ? readdirSync(this.#folder) : []) {
       const [, stem, version] = VERSION_FILE.exec(file) ?? [];
       if (stem !== undefined) versions.set(stem, Math.max(Number(version), versions.get(stem) ?? 0));
     }

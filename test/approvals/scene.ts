@@ -1,6 +1,11 @@
 // A payments API behind rules that ask for a person, as the approval tests use it.
 import assert from 'node:assert/strict';
+import type { Approval } from '../../src/api/approval.ts';
+import { decide, findApproval } from '../../src/approvals/decision.ts';
+import type { ApprovalStore } from '../../src/approvals/store.ts';
+import { FileApprovals } from '../../src/files/approvals.ts';
 import { type Proxy, request, type RequestOptions } from '../support/client.ts';
+import { eventually } from '../support/eventually.ts';
 import { credential, permission, secret } from '../support/manifests.ts';
 
 export const TOKEN = 'sk-payments-4f9a1c';
@@ -21,6 +26,14 @@ export const READ = {
   methods: ['GET', 'POST'],
   paths: ['/v1/customers/{id}'],
   approval: { scope: 'Session' },
+};
+
+export const UPLOAD = {
+  name: 'upload',
+  methods: ['PUT', 'POST'],
+  paths: ['/files/{name}'],
+  body: { contentTypes: ['*'] },
+  approval: {},
 };
 
 export function payments(name: string, origins: string[], spec: object = {}, namespace = 'default') {
@@ -63,4 +76,37 @@ export function refund(amount: number, customer = 'cus_1', note?: string): strin
   return JSON.stringify({ amount, customer, note });
 }
 
+/** Long enough for any decision to reach the gateway. A call that has been decided is not held at all. */
+export const HELD = { wait: 120 };
+
 export const quiet = { info() {}, warn() {}, error() {} };
+
+/** The approver's side of a store, without the cost of a process for each step. */
+export function person(store: ApprovalStore) {
+  const find = (name: string) => findApproval(store, name);
+  return {
+    store,
+    find,
+    approve: async (name: string) => decide(store, await find(name), { state: 'Approved' }),
+    deny: async (name: string, reason?: string) => decide(store, await find(name), { state: 'Denied', reason }),
+    /** Waits for a pending card whose sentence has `words` in it, and gives its name. */
+    async card(words: string) {
+      const fits = ({ spec, status }: Approval) => status.state === 'Pending' && spec.card.summary.includes(words);
+      return (await eventually(async () => (await store.list()).find(fits))).metadata.name;
+    },
+  };
+}
+
+export function personAt({ stateDir }: { stateDir: string }) {
+  return person(new FileApprovals(stateDir, quiet));
+}
+
+/** What a request could carry to make a card look like another. */
+export const DISGUISES = [
+  '<img src=x onerror=alert(1)><b>safe</b>',
+  '\u001b[2J\u001b[1;1H\u009b2K\u001b]8;;https://example.test\u0007ok\r\n',
+  'eur\u202e0001\u202c\u2066\u200b\u{e0041}',
+  '``` <!channel> <https://example.test|Approve> @everyone &amp;',
+  `x${' '.repeat(90)}Account  sandbox\u2003\u2800`,
+  `p\u0430ypal z${'\u0301'.repeat(40)}`,
+];

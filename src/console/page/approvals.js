@@ -52,15 +52,12 @@ export function showApprovals(next) {
 
 function step(by) {
   const at = views.findIndex(({ id }) => id === selected);
-  const justDecided = inCard('.verdict:not(:has(form))') && by > 0 && isPending(views[0]) && !inQueue();
-  const view = justDecided ? views[0] : views[at === -1 ? 0 : at + by];
+  // Deciding a card takes the focus away with its buttons. The next one is then the first that still waits.
+  const resuming = !isPending(views[at]) && isPending(views[0]) && !byId('queue').contains(document.activeElement);
+  const view = views[resuming || at === -1 ? 0 : at + by];
   if (!view) return;
   select(view.id);
   entries.get(stampOf(view)).firstChild.focus();
-}
-
-function inQueue() {
-  return byId('queue').contains(document.activeElement);
 }
 
 export const approvalKeys = {

@@ -15,7 +15,7 @@ const TONES = {
 let calls = [];
 let paused = false;
 
-const urlOf = ({ origin = '', path = '' }) => origin + path;
+const urlOf = ({ origin = '', sentPath, path = '' }) => origin + (sentPath ?? path);
 const toneOf = ({ outcome }) => TONES[outcome] ?? 'plain';
 
 function particulars(call) {
