@@ -59,6 +59,10 @@ export const REASONS = {
 
   'unknown-agent': denied('agent', 'Call from a running pod that has an address of its own.'),
   'proxy-auth-required': denied('agent', 'Use the whole proxy URL, with its user and password.', 407),
+  'browser-not-allowed': denied(
+    'agent',
+    "Call the tool door from a program, by the gateway's address or by a name given with --own-address.",
+  ),
 
   'origin-not-allowed': denied('destination', `Call an origin that you are granted, ${ASK} to add this one.`),
   'address-not-allowed': denied(

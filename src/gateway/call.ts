@@ -30,7 +30,7 @@ export class Call implements Progress {
   constructor(exchange: Exchange, account: Account, onEnd: (call: Call, result: CallResult) => void) {
     this.exchange = exchange;
     this.account = account;
-    this.intake = new Intake(exchange, account);
+    this.intake = new Intake(exchange.openBody, exchange.request.bodyLength, account);
     this.facts = newFacts(exchange.door, exchange.caller.address);
     this.#onEnd = onEnd;
     exchange.reply.onGone((refusal = CLIENT_GONE) => this.stop(refusal));

@@ -23,6 +23,6 @@ export interface Exchange {
   /** What the door found wrong with the way that the request came. */
   readonly defect: Refusal | undefined;
   /** Called at most once, and only if the body is wanted: it answers `Expect: 100-continue`. It ends only if whole. */
-  openBody(): Readable;
+  readonly openBody: () => Readable;
   readonly reply: Reply;
 }

@@ -13,9 +13,9 @@ import { type UpstreamOptions, Upstreams } from '../upstream/upstreams.ts';
 import { Budget } from './budget.ts';
 import { Certificates } from './certificates.ts';
 import { Judge } from './judge.ts';
-import { localDoor } from './local.ts';
 import { Pipeline } from './pipeline.ts';
 import { ProxyDoor } from './proxy/door.ts';
+import { ToolDoor } from './tool/door.ts';
 import { turningAway } from './turn-away.ts';
 
 export interface GatewayOptions {
@@ -54,15 +54,17 @@ export class Gateway {
     const credentials = new Credentials({ secrets: source, tokenFetch: upstreams.tokenFetch, now: Date.now });
     const pipeline = new Pipeline({ source, judge, approver, recorder, credentials, upstreams, budget, log });
     const turnAway = turningAway(recorder, judge);
+    const { own } = options.upstream;
+    const tools = new ToolDoor({ judge, pipeline, budget, own, turnAway });
     this.door = new ProxyDoor({
       judge,
       certificates: new Certificates(authority),
       budget,
       turnAway,
       log,
-      own: options.upstream.own,
+      own,
       handle: (exchange) => pipeline.handle(exchange),
-      handleLocal: localDoor(judge, turnAway),
+      handleLocal: (request) => tools.handle(request),
     });
     this.#options = options;
     this.#pipeline = pipeline;

@@ -3,7 +3,6 @@ import { Readable } from 'node:stream';
 import { Refusal } from '../api/refusal.ts';
 import { tooLarge } from '../policy/body-limits.ts';
 import type { Account } from './budget.ts';
-import type { Exchange } from './exchange.ts';
 
 /** While the gateway waits for a body that it must hold. A streamed one has the general idle limit. */
 export const BODY_PAUSE_LIMIT_MS = 60_000;
@@ -24,7 +23,7 @@ export class Intake {
   /** Bytes received so far. */
   size = 0;
   complete: boolean;
-  readonly #exchange: Exchange;
+  readonly #open: () => Readable;
   readonly #account: Account;
   #source: Readable | undefined;
   #chunks: Buffer[] = [];
@@ -33,10 +32,10 @@ export class Intake {
   #onChunk: ((chunk: Buffer) => void) | undefined;
   #onStop: ((refusal: Refusal | undefined) => void) | undefined;
 
-  constructor(exchange: Exchange, account: Account) {
-    this.#exchange = exchange;
+  constructor(open: () => Readable, length: number | undefined, account: Account) {
+    this.#open = open;
     this.#account = account;
-    this.complete = exchange.request.bodyLength === 0;
+    this.complete = length === 0;
   }
 
   /** What is held. */
@@ -113,8 +112,7 @@ export class Intake {
     if (this.#released || this.complete) return onStop(this.complete ? undefined : CLIENT_GONE);
     this.#onStop = onStop;
     this.#onChunk = onChunk;
-    this.#source ??= this.#exchange
-      .openBody()
+    this.#source ??= this.#open()
       .on('data', (chunk: Buffer) => {
         this.size += chunk.length;
         this.#onChunk?.(chunk);

@@ -62,21 +62,16 @@ export class Pipeline {
     setInterval(review, REVIEW_MS).unref();
   }
 
-  get openCalls(): number {
-    return this.#open.size;
-  }
-
-  handle(exchange: Exchange): void {
+  /** Gives the call's id. */
+  handle(exchange: Exchange): string {
     const account = this.#options.budget.accountOf(exchange.caller.address);
     const call = new Call(exchange, account, this.#ended);
     const full = account.take(CALL_BYTES);
-    if (full) return void this.#refuseUnjudged(call, full);
-    const passage: Passage = { verdict: undefined, refund: undefined };
-    this.#open.set(call, passage);
-    this.#run(call, passage).then(
+    (full ? this.#unjudged(call, full) : this.#run(call)).then(
       (refusal) => refusal && call.stop(refusal),
       (error: unknown) => this.#fail(call, error),
     );
+    return call.facts.callId;
   }
 
   /** Held calls are answered now, so that their agents ask a gateway that will stay. */
@@ -94,14 +89,16 @@ export class Pipeline {
     this.#options.recorder.finished(call.facts, result);
   };
 
-  async #refuseUnjudged(call: Call, refusal: Refusal): Promise<void> {
+  async #unjudged(call: Call, refusal: Refusal): Promise<Refusal> {
     const agent = await this.#options.judge.agentAt(call.exchange.caller.address);
     if (agent) noteAgent(call.facts, agent);
-    call.stop(refusal);
+    return refusal;
   }
 
   /** Resolves once the call is on its way, or with the reason why it is not. */
-  async #run(call: Call, passage: Passage): Promise<Refusal | undefined> {
+  async #run(call: Call): Promise<Refusal | undefined> {
+    const passage: Passage = { verdict: undefined, refund: undefined };
+    this.#open.set(call, passage);
     const { judge, approver, recorder, source, credentials } = this.#options;
     let verdict = await judge.judge(call);
     // The policy moved on while the body or the address was awaited.

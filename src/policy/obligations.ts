@@ -1,7 +1,9 @@
 import type { Agent } from '../api/agent.ts';
 import { Refusal } from '../api/refusal.ts';
+import type { Action } from './action.ts';
 import type { Binding } from './bindings.ts';
 import { tooLarge } from './body-limits.ts';
+import { GIT_PUSH_TYPE } from './body/git.ts';
 import type { Subject } from './body/inspection.ts';
 import { DEFAULT_INSPECTED_BYTES } from './body/limits.ts';
 import type { Match } from './fit.ts';
@@ -32,6 +34,15 @@ export interface Obligations {
   readonly evidence: Readonly<Record<string, unknown>> | undefined;
 }
 
+const NONE: Obligations = { needs: [], charges: [], operations: undefined, evidence: undefined };
+const FLUSH_PACKET = Buffer.from('0000');
+
+/** Before a large push git sends one with no commands. It changes nothing, so it costs no yes and no budget. */
+function isPushProbe({ contentType, path }: Action, { rule }: Match, body: ReadBody | undefined): boolean {
+  if (!rule.spec.body?.git || contentType !== GIT_PUSH_TYPE || !path.endsWith('/git-receive-pack')) return false;
+  return body?.complete === true && body.content.bytes.equals(FLUSH_PACKET);
+}
+
 function scopeOf({ rule, loose }: Binding, matches: readonly Match[]): ApprovalNeed['scope'] {
   // A session covers what its own rule allows, on an account that the approver was shown.
   const own = matches.find((match) => match.rule === rule);
@@ -48,6 +59,7 @@ export function obligationsOf(
   body: ReadBody | undefined,
 ): Obligations | Refusal {
   const subjectOf = ({ params }: Binding | Match): Subject => ({ agent, action, params, body: body?.content });
+  if (isPushProbe(action, match, body)) return NONE;
   const needs: ApprovalNeed[] = [];
   const charges: Charge[] = [];
   const exception = match.rule.permission.spec.exception === true;

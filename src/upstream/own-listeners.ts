@@ -44,6 +44,10 @@ export class OwnListeners {
     return scheme === 'http' && this.#proxyPorts.has(port) && this.#isOwn(host, parseDestination(host));
   }
 
+  hasName(host: string): boolean {
+    return this.#hosts.has(host);
+  }
+
   includes(destinations: readonly Destination[], port: number): boolean {
     return this.#ports.has(port) && destinations.some((destination) => this.#isOwn(destination.text, destination));
   }

@@ -138,6 +138,8 @@ export class Transfer implements Passenger {
   onResponseError(_: Controller, error: NodeJS.ErrnoException): void {
     this.#hangUp();
     if (this.#cancelled) return;
+    // A body that is signed on its way fails like this.
+    if (error.cause instanceof Refusal) return this.#progress.stop(error.cause);
     const unsent = error instanceof ConnectFailure;
     if (unsent && this.#addressAt + 1 < this.#permit.addresses.length) {
       this.#addressAt++;

@@ -1,7 +1,9 @@
 import { once } from 'node:events';
-import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import type { Log } from '../../api/log.ts';
 import { errorMessage } from '../../api/text.ts';
 import { adminServer } from '../../gateway/admin.ts';
 import { Gateway } from '../../gateway/gateway.ts';
@@ -49,11 +51,24 @@ function refuseOpenProxy({ filename, listen: { host } }: ServeOptions): void {
   throw new Error(`With -f every caller gets the same grants, so listening on ${host} needs ${PASSWORD_VARIABLE} set.`);
 }
 
+/** For `env`. On a full disk the gateway still starts, so that its log can be pulled and pruned. */
+async function publish(file: string, addresses: object, log: Log): Promise<void> {
+  try {
+    await writeFile(`${file}.new`, JSON.stringify(addresses));
+    await rename(`${file}.new`, file);
+  } catch (error) {
+    await rm(file, { force: true });
+    log.warn({ error: errorMessage(error) }, 'the addresses could not be saved, so env will not work');
+  }
+}
+
 /** Starts the gateway, and ends the process once a signal has drained it. */
 export async function serve(options: ServeOptions): Promise<never> {
   const { stateDir, operatorListen } = options;
   const log = openLog();
   refuseOpenProxy(options);
+  // V8 would let the heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=25');
   await mkdir(stateDir, { recursive: true, mode: 0o700 });
   const { ceilings, ...policy } = await openPolicy(options, log);
   const upstream = upstreamFrom(options, ceilings);
@@ -92,9 +107,7 @@ export async function serve(options: ServeOptions): Promise<never> {
   const proxy = await open(gateway.door.server, options.listen, '--listen');
   upstream.own.addProxyPort(proxy.port);
   const addresses = { proxy: hostAndPort(proxy.host, proxy.port), admin: hostAndPort(admin.host, admin.port) };
-  const file = join(stateDir, 'gateway.json');
-  await writeFile(`${file}.new`, JSON.stringify(addresses));
-  await rename(`${file}.new`, file);
+  await publish(join(stateDir, 'gateway.json'), addresses, log);
   log.info(addresses, 'listening');
 
   await stopped;
