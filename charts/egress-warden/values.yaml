@@ -124,7 +124,7 @@ controller:
   # No pod can be created in an enforced namespace while none is up.
   replicas: 2
   resources:
-    requests: { cpu: 50m, memory: 192Mi }
+    requests: { cpu: 50m, memory: 256Mi }
     limits: { memory: 768Mi }
   podAnnotations: {}
   podLabels: {}
