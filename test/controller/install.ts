@@ -14,6 +14,8 @@ export { HOME };
 
 const isWebhooks = ({ kind }) => kind.endsWith('WebhookConfiguration');
 
+const refuses = (api: ApiServer, object: object) => api.apply(object).then(() => false, Boolean);
+
 export const ref = (apiVersion: string, kind: string, namespace: string | undefined, name: string) => ({
   apiVersion,
   kind,
@@ -43,15 +45,11 @@ export function admit(api: ApiServer, where: string, spec: object = {}, metadata
 export async function installChart(values: object = {}, options: ApiServerOptions = {}) {
   const [api, objects] = await Promise.all([startApiServer(options), render(values)]);
   await api.namespace(HOME, { 'pod-security.kubernetes.io/enforce': 'restricted' });
-  await api.apply(...objects.filter((object) => !isWebhooks(object) && object.kind !== 'CustomResourceDefinition'));
-  // Policies take effect a moment after they are stored. Each pass loads all that are there, so one made last shows it.
-  const last = objects.filter(({ metadata }) => metadata.name === 'egress-warden-mode');
-  await Promise.all(last.map((object) => api.delete(object)));
-  const refusesTypo = () =>
-    api.apply(namespace('probe', `typo-${Date.now()}`)).then(() => false, /must be/.test.bind(/must be/));
-  await eventually(async () => !(await refusesTypo()));
-  await api.apply(...last);
-  await eventually(refusesTypo);
+  const wanted = objects.filter((object) => !isWebhooks(object) && object.kind !== 'CustomResourceDefinition');
+  // Admission policies take effect a moment after they are stored. Once the last one does, they all do.
+  const isLast = ({ metadata }) => metadata.name === 'egress-warden-mode';
+  await api.apply(...wanted.filter((object) => !isLast(object)), ...wanted.filter(isLast));
+  await eventually(() => refuses(api, namespace('probe', `typo-${Date.now()}`)));
   await api.namespace('probe');
   return { api, objects };
 }
@@ -84,8 +82,8 @@ export async function startController(api: ApiServer, objects: any[], extra: str
       }
       await api.apply(namespace('probe', 'enforce'));
       await eventually(() => admit(api, 'probe'));
-      const misspelt = () => namespace('probe', 'enforce', { 'egress-warden.dev/allow-cidrs': `${Date.now()}` });
-      await eventually(() => api.apply(misspelt()).then(() => false, Boolean));
+      const misspelt = () => ({ 'egress-warden.dev/allow-cidrs': `${Date.now()}` });
+      await eventually(() => refuses(api, namespace('probe', 'enforce', misspelt())));
     },
     async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<number | null> {
       child.kill(signal);

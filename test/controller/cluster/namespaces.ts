@@ -104,6 +104,22 @@ describe('namespaces', () => {
     await admit(api, 'older');
   });
 
+  test('a policy that took our name before the label is overwritten, selector and all', async () => {
+    const spec = { podSelector: { matchLabels: { nobody: 'x' } }, policyTypes: ['Egress'], egress: [{}] };
+    await api.apply(namespace('squat'), {
+      ...ref('networking.k8s.io/v1', 'NetworkPolicy', 'squat', 'egress-warden'),
+      spec,
+    });
+    await api.apply(namespace('squat', 'enforce'));
+    await eventually(async () => (await policyIn('squat')).metadata.labels);
+    assert.deepEqual((await policyIn('squat')).spec, {
+      podSelector: {},
+      policyTypes: ['Egress'],
+      egress: [TO_GATEWAY],
+    });
+    await eventually(() => api.get(trustOf('squat')));
+  });
+
   test('what is already right is not written again', async () => {
     const writes = async () => {
       const text = Buffer.concat(await Array.fromAsync(await api.cluster.stream('/metrics'))).toString();
