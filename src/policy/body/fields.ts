@@ -23,8 +23,13 @@ export function isFields(value: unknown): value is Fields {
 
 /** Go, .NET and Java match keys without case. Both ways round, so that the Kelvin sign, ſ, ẞ and İ fold too. */
 export function foldCase(name: string): string {
-  const lower = name.toLowerCase();
-  return /[^\0-\x7f]/.test(lower) ? lower.toUpperCase().toLowerCase().replaceAll('i\u0307', 'i') : lower;
+  let capitals = false;
+  for (let at = 0; at < name.length; at++) {
+    const code = name.charCodeAt(at);
+    if (code > 0x7f) return name.toLowerCase().toUpperCase().toLowerCase().replaceAll('i\u0307', 'i');
+    capitals ||= code >= 0x41 && code <= 0x5a;
+  }
+  return capitals ? name.toLowerCase() : name;
 }
 
 export const JSON_NAMING: Naming = { fold: foldCase, readings: (key) => [foldCase(key)] };

@@ -41,8 +41,11 @@ export const MAX_SUMMARY_VALUE_LENGTH = 200;
 export const MAX_RECORDED_OPERATIONS = 32;
 export const MAX_OPERATION_LENGTH = 200;
 
-/** Brackets within brackets in one expression. CEL's specification asks for 12. */
-export const MAX_CEL_BRACKET_NESTING = 32;
+/** Operations within operations in one expression, which are evaluated by recursion. */
+export const MAX_CEL_NESTING = 128;
 
 /** Subschemas within subschemas, and references that lead to references. */
 export const MAX_SCHEMA_NESTING = 64;
+
+/** Properties and branches of the subschemas on one path. ajv nests their code, and can overflow the stack at 1,000. */
+export const MAX_SCHEMA_SPAN = 500;

@@ -1,12 +1,14 @@
 import type { parse } from '@bufbuild/cel';
 import { quote } from '../../../api/text.ts';
-import { MAX_CEL_LOOP_NESTING } from '../limits.ts';
+import { MAX_CEL_LOOP_NESTING, MAX_CEL_NESTING } from '../limits.ts';
 import { compilePattern } from '../pattern.ts';
 import { AS_MAP, environment, NEEDLE, STEP, WEIGH } from './environment.ts';
 import { VARIABLES } from './variables.ts';
 
 export type Expr = ReturnType<typeof parse>['expr'];
 type Kind<Case> = Extract<Expr['exprKind'], { case: Case }>['value'];
+
+export const TOO_DEEP = `nests more than ${MAX_CEL_NESTING} operations`;
 
 const TYPE_NAMES: ReadonlySet<string> = new Set('bool bytes double int list map null_type string type uint'.split(' '));
 
@@ -44,10 +46,18 @@ export class Analysis {
   readonly variables = new Set<string>();
   readonly literals = new Set<string>();
   #nodes = 0;
+  #depth = 0;
 
   /** `locals` are the variables of the enclosing loops, two for each. */
   rewrite(expr: Expr | undefined, locals: readonly string[] = []): Expr {
     this.#nodes++;
+    if (this.#depth++ > MAX_CEL_NESTING) throw new Error(TOO_DEEP);
+    const rewritten = this.#byKind(expr, locals);
+    this.#depth--;
+    return rewritten;
+  }
+
+  #byKind(expr: Expr | undefined, locals: readonly string[]): Expr {
     switch (expr?.exprKind.case) {
       case 'constExpr': {
         const literal = literalOf(expr);

@@ -6,8 +6,8 @@ import type { NameList } from '../../name-list.ts';
 import type { Content } from '../content.ts';
 import type { Subject } from '../inspection.ts';
 import { celLibrary } from '../libraries.ts';
-import { MAX_CEL_BRACKET_NESTING, MAX_CEL_STEPS } from '../limits.ts';
-import { Analysis } from './analysis.ts';
+import { MAX_CEL_STEPS } from '../limits.ts';
+import { Analysis, TOO_DEEP } from './analysis.ts';
 import { environment, evaluating } from './environment.ts';
 import { Evaluation } from './values.ts';
 import { bind } from './variables.ts';
@@ -30,27 +30,16 @@ export class Failure {
 /** Parsing is slow, and the same few expressions recur over many rules and edits. */
 const compiled = new LRUCache<string, Expression>({ max: 1000 });
 
-const STRINGS_AND_BRACKETS = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[([{}\])]/gs;
-
-/** The parser recurses through a dozen rules for each bracket. */
-function bracketNesting(text: string): number {
-  let [depth, deepest] = [0, 0];
-  for (const [token] of text.matchAll(STRINGS_AND_BRACKETS)) {
-    if (token.length === 1) deepest = Math.max(deepest, (depth += '([{'.includes(token) ? 1 : -1));
-  }
-  return deepest;
-}
-
 /** The expression, or what is wrong with it. */
 export function compileExpression(text: string): Expression | string {
   const known = compiled.get(text);
   if (known) return known;
-  if (bracketNesting(text) > MAX_CEL_BRACKET_NESTING) return `nests more than ${MAX_CEL_BRACKET_NESTING} brackets`;
   const { parse, plan } = celLibrary();
   let parsed;
   try {
     parsed = parse(text).expr;
   } catch (error) {
+    if (error instanceof RangeError) return TOO_DEEP;
     return `is not CEL: ${printable(errorMessage(error).replace('<input>:', ''), 200)}`;
   }
   try {

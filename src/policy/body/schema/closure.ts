@@ -14,6 +14,7 @@ interface Place {
 }
 
 const reachable = new WeakMap<SchemaNode, readonly SchemaNode[]>();
+const typed = new WeakMap<SchemaNode, ReadonlySet<string>>();
 const names = new WeakMap<SchemaNode, ReadonlySet<string>>();
 
 /** `node` and all that may be held against the same value. */
@@ -41,8 +42,25 @@ export function namesIn(node: SchemaNode): ReadonlySet<string> {
   return all;
 }
 
+/** Also those that `propertyNames` singles out, which do not open a closed object. */
+function mentionsIn(node: SchemaNode): Iterable<string> {
+  if (!node.propertyNames) return namesIn(node);
+  const values = reach(node.propertyNames).flatMap(({ assertions }) => [assertions.const, assertions.enum].flat());
+  return [...namesIn(node), ...values.filter((value) => typeof value === 'string')];
+}
+
 function isTyped({ assertions }: SchemaNode): boolean {
   return assertions.type !== undefined || assertions.enum !== undefined || assertions.const !== undefined;
+}
+
+/** Listed keys that have a type. ajv has said all there is to say of a scalar under one, and most values are such. */
+function typedKeys(node: SchemaNode): ReadonlySet<string> {
+  let keys = typed.get(node);
+  if (!keys) {
+    keys = new Set([...(node.properties ?? [])].flatMap(([key, schema]) => (isTyped(schema) ? key : [])));
+    typed.set(node, keys);
+  }
+  return keys;
 }
 
 function impliedTypes(node: SchemaNode): string[] {
@@ -164,18 +182,21 @@ export class Closure {
   #misread(key: string, mentioned: readonly SchemaNode[], folded: Map<string, string>): string | undefined {
     if (mentioned.some((node) => namesIn(node).has(key))) return undefined;
     if (folded.size === 0) {
-      for (const node of mentioned) for (const name of namesIn(node)) folded.set(this.#naming.fold(name), name);
+      for (const node of mentioned) for (const name of mentionsIn(node)) folded.set(this.#naming.fold(name), name);
       this.#budget.spend(folded.size);
     }
     const reading = this.#naming.readings(key).find((name) => folded.has(name));
-    return reading === undefined ? undefined : folded.get(reading);
+    const name = reading === undefined ? undefined : folded.get(reading);
+    return name === key ? undefined : name;
   }
 
   #fields({ applied, mentioned }: Place, conditions: readonly SchemaNode[], fields: Fields): string | undefined {
     const closed = applied.some((node) => node.properties);
     const folded = new Map<string, string>();
+    const settled = applied[0] && typedKeys(applied[0]);
     for (const key of Object.keys(fields)) {
       this.#budget.spend(1 + mentioned.length);
+      if (settled?.has(key) && typeof fields[key] !== 'object') continue;
       const meant = this.#misread(key, mentioned, folded);
       if (meant !== undefined) return `is refused, since ${misspelt(key, meant)}`;
       const place = { applied: this.#schemasOf(applied, key), mentioned: this.#schemasOf(mentioned, key) };

@@ -4,7 +4,7 @@ import type { Report } from '../../spec.ts';
 import { percentDecode } from '../../spelling.ts';
 import { type Fields, formatPointer, isFields, parsePointer } from '../fields.ts';
 import { re2Library } from '../libraries.ts';
-import { MAX_SCHEMA_NESTING } from '../limits.ts';
+import { MAX_SCHEMA_NESTING, MAX_SCHEMA_SPAN } from '../limits.ts';
 import { compilePattern, type Pattern } from '../pattern.ts';
 import {
   ANNOTATIONS,
@@ -27,6 +27,9 @@ export interface SchemaNode extends Applicators {
   readonly assertions: Record<string, unknown>;
 }
 
+/** Following a reference takes as much of the stack as this many properties. */
+const REFERENCE_SPAN = 4;
+
 export function compileSchemaPattern(source: string): Pattern | string {
   return compilePattern(re2Library().RE2JS.translateRegExp(source));
 }
@@ -40,6 +43,19 @@ export function inPlace(node: SchemaNode): SchemaNode[] {
   const { $ref, allOf = [], anyOf = [], oneOf = [], dependentSchemas } = node;
   const all = [$ref, node.not, node.if, node.then, node.else, ...allOf, ...anyOf, ...oneOf];
   return [...all, ...(dependentSchemas?.values() ?? [])].filter((other) => other !== undefined);
+}
+
+/** Whether the code for some path from `node` down would nest too far. `span` is what its ancestors take. */
+function sprawls(node: SchemaNode, span: number, seen: Set<SchemaNode>): boolean {
+  if (seen.has(node)) return false;
+  seen.add(node);
+  const children = [
+    ...SCHEMA_KEYWORDS.map((keyword) => node[keyword]),
+    ...[...SCHEMA_LIST_KEYWORDS, ...SCHEMA_MAP_KEYWORDS].flatMap((keyword) => [...(node[keyword]?.values() ?? [])]),
+    node.$ref,
+  ].filter((child) => child !== undefined);
+  const total = span + children.length + (node.$ref ? REFERENCE_SPAN : 0);
+  return total > MAX_SCHEMA_SPAN || children.some((child) => sprawls(child, total, seen));
 }
 
 class GraphReader {
@@ -68,6 +84,9 @@ class GraphReader {
     };
     const endless = this.#references.find(({ node }) => depthOf(node, 0) > MAX_SCHEMA_NESTING);
     if (endless) this.#report(endless.field, `leads back to itself, or through over ${MAX_SCHEMA_NESTING} schemas`);
+    if (sprawls(root, 0, new Set())) {
+      this.#report([], `has more than ${MAX_SCHEMA_SPAN} properties and branches on one path from its root`);
+    }
     return root;
   }
 
