@@ -9,7 +9,7 @@ import type { Approver, Ask, Granted } from './approver.ts';
 import { Filing, type Lifetimes } from './filing.ts';
 import { HeldRequests } from './held.ts';
 import type { Ledger } from './ledger.ts';
-import { endOf, idOf, stateAt } from './lifecycle.ts';
+import { endOf, idOf, stateAt, wasApproved } from './lifecycle.ts';
 import { type Question, questionsOf } from './question.ts';
 
 /** Each lost write shows a step that another writer took, and an approval has only a few. */
@@ -102,7 +102,9 @@ export class Desk implements Approver {
         const state = stateAt(latest, now);
         if (state === 'Pending' || state === 'Approved') return latest;
         if (state === 'Denied' && now < endOf(latest)) return denied(latest);
-        if (state === 'Expired' && !latest.status.reported) return this.#reportExpiry(latest);
+        // A session that has run its course is no news to the agent, so it is asked for again at once.
+        const news = !latest.status.reported && !(question.scope === 'Session' && wasApproved(latest));
+        if (state === 'Expired' && news) return this.#reportExpiry(latest);
       }
       const filed = await this.#filing.file(question, latest, now);
       if (filed === undefined) continue;

@@ -1,57 +1,36 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createSecureContext } from 'node:tls';
 import type { Approval } from '../api/approval.ts';
 import type { Log } from '../api/log.ts';
 import { errorMessage } from '../api/text.ts';
-import { type CardView, type Row, viewOf } from './view.ts';
+import { splitUrl } from '../policy/canonical.ts';
+import { type Origin, parseOrigin } from '../policy/origin.ts';
+import { Pools, trustedRoots } from '../upstream/pools.ts';
+import type { UpstreamOptions } from '../upstream/upstreams.ts';
+import { slackMessage } from './slack-message.ts';
+import { viewOf } from './view.ts';
 
-/** Slack splits a message of over 4,000 characters, which would let text out of its code block. */
-export const MAX_MESSAGE_LENGTH = 3900;
-const MAX_LINE_LENGTH = 380;
 const TIMEOUT_MS = 10_000;
 /** The pauses before the second and third try. A card that was not announced still waits in the list. */
 const RETRY_MS = [1000, 5000];
 
-const ESCAPES: Readonly<Record<string, string>> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '`': '\\u{60}' };
-
-/** No link, mention or end of the code block can be written in it. */
-function line(text: string): string {
-  const escaped = text
-    .replace(/[&<>`]/g, (character) => ESCAPES[character] as string)
-    .replace(/@(?=(?:all|channel|everyone|here)\b)/gi, '\\u{40}');
-  if (escaped.length <= MAX_LINE_LENGTH) return escaped;
-  return `${escaped.slice(0, MAX_LINE_LENGTH).replace(/&\w*$/, '').toWellFormed()} [cut]`;
-}
-
-function rowLine({ label, text, was }: Row): string {
-  return line(`${label}${was === undefined ? '' : ' (changed)'}: ${text}`);
-}
-
-export function slackMessage(view: CardView): object {
-  const head = 'A call waits for approval:\n```\n';
-  const foot = `\n\`\`\`\nRead it and decide: \`egress-warden approve ${view.name}\``;
-  const cut = '[The card has more.]';
-  const lines = [
-    line(view.summary),
-    ...view.facts.map(rowLine),
-    line(view.effect),
-    ...view.warnings.map((warning) => line(`! ${warning}`)),
-    ...view.fields.map(rowLine),
-  ];
-  let room = MAX_MESSAGE_LENGTH - head.length - foot.length - cut.length;
-  const shown = lines.filter(({ length }) => (room -= length + 1) >= 0);
-  if (shown.length < lines.length) shown.push(cut);
-  // A preview would make the chat service fetch a URL that the agent chose.
-  return { text: head + shown.join('\n') + foot, unfurl_links: false, unfurl_media: false };
-}
-
-/** Posts new cards to a webhook. Its URL is a secret, and appears in no log. */
+/** Posts new cards to a webhook. The operator chose it, so its address is not vetted. Its URL is a secret. */
 export class Notifier {
-  readonly #url: URL;
+  readonly #origin: Origin;
+  readonly #path: string;
+  readonly #pools: Pools;
   readonly #log: Log;
   readonly #closing = new AbortController();
 
-  constructor(url: URL, log: Log) {
-    this.#url = url;
+  constructor(url: string, { dial, proxy, extraRoots }: UpstreamOptions, log: Log) {
+    const parts = splitUrl(url.trim());
+    const origin = parts && parseOrigin(parts.scheme, parts.authority);
+    if (!parts || !origin) throw new Error('--notify-url must be an http or https URL.');
+    const roots = trustedRoots(extraRoots);
+    const trust = createSecureContext({ ca: roots });
+    this.#origin = origin;
+    this.#path = parts.target;
+    this.#pools = new Pools(proxy?.dialler(dial, trust) ?? dial, roots, trust);
     this.#log = log;
   }
 
@@ -68,18 +47,21 @@ export class Notifier {
     }
   }
 
-  close(): void {
+  close(): Promise<void> {
     this.#closing.abort();
+    return this.#pools.close();
   }
 
   async #post(body: string): Promise<{ message: string; passing: boolean } | undefined> {
     try {
-      const { request } = await import('undici');
-      const { statusCode, body: answer } = await request(this.#url, {
+      const { pool } = this.#pools.line(this.#origin, this.#origin.host, 'h1', undefined);
+      const { statusCode, body: answer } = await pool.request({
         method: 'POST',
+        path: this.#path,
         headers: { 'content-type': 'application/json' },
         body,
         signal: AbortSignal.any([this.#closing.signal, AbortSignal.timeout(TIMEOUT_MS)]),
+        reset: true,
       });
       await answer.dump();
       if (statusCode < 300) return undefined;

@@ -31,7 +31,7 @@ export class Feed {
   #recent: object[] = [];
   #unsent: object[] = [];
   #approvalsChanged = false;
-  #timer: NodeJS.Timeout | undefined;
+  #scheduled = false;
 
   constructor(ledger: Ledger, place: string) {
     this.#ledger = ledger;
@@ -73,14 +73,16 @@ export class Feed {
   }
 
   #schedule(): void {
-    this.#timer ??= setTimeout(() => {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    setTimeout(() => {
       const calls = this.#unsent.slice(-RECENT_CALLS);
       if (this.#approvalsChanged) this.#send(message('approvals', this.#views()));
       if (calls.length > 0) this.#send(message('calls', calls));
       this.#recent = [...this.#recent, ...calls].slice(-RECENT_CALLS);
       this.#unsent = [];
       this.#approvalsChanged = false;
-      this.#timer = undefined;
+      this.#scheduled = false;
     }, BATCH_MS).unref();
   }
 

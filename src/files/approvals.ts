@@ -90,7 +90,12 @@ export class FileApprovals implements ApprovalStore {
   }
 
   async caller(): Promise<string> {
-    return userInfo().username;
+    try {
+      return userInfo().username;
+    } catch {
+      // A container often runs as a user that has no name.
+      return `uid ${process.getuid?.()}`;
+    }
   }
 
   #makeFolder(): void {

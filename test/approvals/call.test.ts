@@ -214,11 +214,9 @@ test('a pod cannot bury the approver in cards', async () => {
   const answers = await Promise.all(
     Array.from({ length: 60 }, (_, at) => send(gateway, url, { body: refund(1000 + at) })),
   );
-  assert.equal(answers.filter(({ status }) => status === 428).length, room);
-  assert.equal(
-    answers.filter(({ reason, status }) => reason === 'too-many-approvals' && status === 429).length,
-    60 - room,
-  );
+  const kinds = Map.groupBy(answers, ({ status, reason }) => `${status} ${reason}`);
+  const counts = Object.fromEntries([...kinds].map(([kind, { length }]) => [kind, length]));
+  assert.deepEqual(counts, { '428 approval-pending': room, '429 too-many-approvals': 60 - room });
   assert.equal((await own()).length, MAX_PENDING_PER_POD);
 
   const asked = answers.findIndex(({ status }) => status === 428);

@@ -8,7 +8,7 @@ import type { Ask } from '../../src/approvals/approver.ts';
 import { makeCard, MAX_FIELD_BYTES, MAX_VALUE_LENGTH } from '../../src/approvals/card.ts';
 import { MAX_SHOWN_BYTES, requestView } from '../../src/approvals/full-request.ts';
 import { legible } from '../../src/approvals/legible.ts';
-import { MAX_MESSAGE_LENGTH, slackMessage } from '../../src/approvals/notify.ts';
+import { MAX_MESSAGE_LENGTH, slackMessage } from '../../src/approvals/slack-message.ts';
 import { questionsOf } from '../../src/approvals/question.ts';
 import { cardText, listText } from '../../src/approvals/terminal.ts';
 import { viewOf } from '../../src/approvals/view.ts';
@@ -50,7 +50,7 @@ function assertUndisguised(text: string) {
   for (const screen of [cardText(view, 0, COLUMNS), listText([view], 0, COLUMNS)]) {
     for (const line of stripVTControlCharacters(screen).split('\n')) {
       assert.doesNotMatch(line, UNSEEN);
-      assert.ok([...line].length < COLUMNS, `the terminal would wrap ${line}`);
+      assert.ok(Array.from(line).length < COLUMNS, `the terminal would wrap ${line}`);
     }
   }
   const lines = stripVTControlCharacters(cardText(view, 0, COLUMNS)).split('\n');

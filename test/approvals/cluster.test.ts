@@ -4,9 +4,11 @@ import { randomBytes } from 'node:crypto';
 import { after, afterEach, test } from 'node:test';
 import { GROUP, MODE_LABEL } from '../../src/api/group.ts';
 import { fetchHeld, type Seat } from '../../src/console/seat.ts';
+import { startConsole } from '../../src/console/server.ts';
 import { KubeApprovals } from '../../src/kube/approvals.ts';
 import { type ApiError, type Cluster, connect, egressPath } from '../../src/kube/cluster.ts';
 import { localReplica } from '../../src/operator/client.ts';
+import { GIT_PUSH_TYPE } from '../../src/policy/body/git.ts';
 import { HOME, render } from '../chart/render.ts';
 import { startApiServer } from '../support/api-server.ts';
 import { curl } from '../support/client.ts';
@@ -17,6 +19,7 @@ import { startUpstream } from '../support/upstream.ts';
 import { ask, grant, HELD, payments, person, quiet, READ, REFUND, refund, send, UPLOAD } from './scene.ts';
 
 const GATEWAY = `system:serviceaccount:${HOME}:egress-warden-gateway`;
+const PUSH = { ...UPLOAD, name: 'push', paths: ['/a.git/git-receive-pack'], body: { git: { refs: ['refs/heads/*'] } } };
 const ALL_RIGHTS = { apiGroups: [GROUP], resources: ['egressapprovals', 'egressapprovals/status'], verbs: ['*'] };
 const [api, upstream, chart] = await Promise.all([
   startApiServer({ users: { ada: [], editor: [] } }),
@@ -35,7 +38,7 @@ await api.apply(
       : kind.startsWith('ClusterRole') && metadata.name === 'egress-warden-gateway',
   ),
   ...payments('payments', origins, {}, 'agents'),
-  grant('payments', origins, [REFUND, READ, UPLOAD], {}, 'agents'),
+  grant('payments', origins, [REFUND, READ, UPLOAD, PUSH], {}, 'agents'),
 );
 await api.kubectl([
   '-n',
@@ -94,13 +97,24 @@ async function account(namespace: string) {
   return { user, cluster: await as(await api.serviceAccount(namespace, 'default')) };
 }
 
+const update = `${'0'.repeat(40)} ${'a'.repeat(40)} refs/heads/main\0`;
+const commands = `${(update.length + 4).toString(16).padStart(4, '0')}${update}0000PACK`;
 const bodies = {
   'a JSON call': [url, { body: refund(1) }],
   'an upload': [`${upstream.origin}/files/a`, { method: 'PUT', body: randomBytes(256 * 1024) }],
+  'a git push': [
+    `${upstream.origin}/a.git/git-receive-pack`,
+    {
+      headers: { 'content-type': GIT_PUSH_TYPE },
+      body: Buffer.concat([Buffer.from(commands), randomBytes(64 * 1024)]),
+    },
+  ],
 } as const;
 for (const [what, [target, options]] of Object.entries(bodies)) {
   test(`with two replicas and fifty racing repeats of ${what}, the upstream sees one`, async () => {
-    const names = await Promise.all(replicas.map((replica) => ask(replica, target, options)));
+    const firsts = await Promise.all(replicas.map((replica) => send(replica, target, options)));
+    const records = await Promise.all(firsts.map(({ callId }, at) => replicas[at].event(callId!)));
+    const names = records.map(({ approval }) => approval);
     assert.equal(names[0], names[1]);
     const racing = Array.from({ length: 50 }, (_, at) => send(replicas[at % 2], target, { ...options, ...HELD }));
     await ada.approve(names[0]);
@@ -158,6 +172,20 @@ test('the full request is not in the cluster, and comes from whichever replica h
     ({ replicas: async () => gateways.map(({ stateDir }) => localReplica(stateDir)) }) as Seat;
   assert.equal((await fetchHeld(seatAt(replicas), approval)).body?.toString(), body);
   await assert.rejects(fetchHeld(seatAt([replicas[0]]), approval), /not at hand/);
+});
+
+test("the console acts with its user's own rights, and says which are missing", async (t) => {
+  const name = await ask(replicas[0], url, { body: refund(8) });
+  process.env.KUBECONFIG = api.user('ada');
+  const page = await startConsole({ namespace: 'agents' });
+  const { link } = page;
+  t.after(() => page.close());
+  const id = `agents/${name}`;
+  const fullRequest = async () => (await fetch(`${link}api/request?id=${id}`)).text();
+  await eventually(async () => /cannot list resource.*pods/.test(await fullRequest()));
+  const body = JSON.stringify({ id, askedAt: (await ada.find(name)).spec.askedAt, state: 'Denied', reason: 'No' });
+  await fetch(`${link}api/decision`, { method: 'POST', headers: { origin: new URL(link).origin }, body });
+  assert.match((await send(replicas[1], url, { body: refund(8), ...HELD })).json().detail, /^ada denied this: "No"/);
 });
 
 test('only the gateway creates a card, and nobody edits one', async () => {

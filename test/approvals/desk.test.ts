@@ -49,7 +49,7 @@ test('a denial stands until it expires, and the next card recalls it', async (t)
 });
 
 test("a session is one pod's, and ends on time whatever the approver's clock says", async (t) => {
-  const { file, find, store, granted, refused, clock } = openDesk(t);
+  const { file, find, store, granted, clock } = openDesk(t);
   const url = `${ORIGIN}/v1/customers/1`;
   const name = await file(askFor('', { url }));
   await store.setStatus(await find(name), { state: 'Approved', decidedBy: 'ada', decidedAt: '2999-01-01T00:00:00Z' });
@@ -58,7 +58,7 @@ test("a session is one pod's, and ends on time whatever the approver's clock say
   assert.equal(await (await granted(askFor('', { url }))).consume(), undefined);
   assert.notEqual(await file(askFor('', { url, agent: { uid: 'successor' } })), name);
   clock.ahead = 3 * HOUR + MINUTE;
-  assert.equal((await refused(askFor('', { url }))).reason, 'approval-expired');
+  assert.equal(await file(askFor('', { url })), `${name}-2`);
 });
 
 test('processes that share a folder make one card, take one decision and use it once', async (t) => {

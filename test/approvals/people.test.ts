@@ -4,25 +4,37 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import http from 'node:http';
+import { type AddressInfo, connect } from 'node:net';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { after, test } from 'node:test';
 import { MAX_DECISION_BYTES } from '../../src/console/routes.ts';
 import { startConsole } from '../../src/console/server.ts';
 import { eventually } from '../support/eventually.ts';
 import { startGateway } from '../support/gateway.ts';
-import { cleanEnv, CLI, runCli } from '../support/programs.ts';
+import { cleanEnv, CLI, debian, runCli } from '../support/programs.ts';
 import { scratchDir } from '../support/scratch.ts';
 import { startUpstream } from '../support/upstream.ts';
 import { ask, DISGUISES, grant, HELD, payments, personAt, REFUND, refund, send, TOKEN } from './scene.ts';
 
 const upstream = await startUpstream();
-const chat = await startUpstream({ protocol: 'http', host: '127.0.0.1' });
+const chat = await startUpstream({ host: 'chat.example.test' });
+/** The only way to the chat service, whose name the system cannot resolve. */
+const companyProxy = http.createServer().on('connect', (_request, socket) => {
+  socket.write('HTTP/1.1 200 OK\r\n\r\n');
+  pipeline(socket, connect(chat.port, '127.0.0.1'), socket, () => {});
+});
+await once(companyProxy.listen(0, '127.0.0.1').unref(), 'listening');
 const url = `${upstream.origin}/v1/refunds`;
 const gateway = await startGateway({
   manifests: [...payments('payments', [upstream.origin]), grant('payments', [upstream.origin], [REFUND])],
-  args: ['--notify-url', `${chat.origin}/hook-secret`],
+  args: [
+    ['--notify-url', `${chat.origin}/hook-secret`],
+    ['--upstream-proxy', `http://127.0.0.1:${(companyProxy.address() as AddressInfo).port}`],
+    ['--upstream-proxy-bypass', upstream.host],
+  ].flat(),
 });
 const me = personAt(gateway);
 const page = await startConsole({ stateDir: gateway.stateDir });
@@ -118,6 +130,7 @@ test('mistakes end with status 2 and say what is wrong', async () => {
 });
 
 test('on a terminal, approve asks, offers the full request, and takes Enter for no', async () => {
+  debian('bsdutils');
   const name = await ask(gateway, url, { body: JSON.stringify({ amount: 5, customer: 'c', iban: 'FR76' }) });
   const answering = async (...answers: string[]) => {
     const command = [process.execPath, CLI, 'approve', name, ...where].map((word) => `'${word}'`).join(' ');

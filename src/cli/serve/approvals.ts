@@ -11,12 +11,13 @@ import { FileApprovals } from '../../files/approvals.ts';
 import { KubeApprovals } from '../../kube/approvals.ts';
 import { argument } from '../options.ts';
 import type { ServeContext } from './context.ts';
+import { type UpstreamFlags, upstreamFrom } from './upstream.ts';
 
 /** Long enough for a card to wait over a weekend. A grant that should last longer belongs in a rule. */
 export const MAX_APPROVAL_TTL = '7d';
 const DEFAULT_TTL = '1h';
 
-export interface ApprovalOptions {
+export interface ApprovalOptions extends UpstreamFlags {
   readonly approvalTtl: number;
   readonly approvalSessionTtl: number;
   readonly notifyUrl?: string;
@@ -38,17 +39,11 @@ export function approvalOptions(): Option[] {
   return [
     lifetimeOption('--approval-ttl', 'how long a card waits, and how long a decision on one call then stands'),
     lifetimeOption('--approval-session-ttl', 'how long a decision on a session stands'),
+    // It has no parser here, since commander would print a faulty URL, which is a secret.
     new Option('--notify-url <url>', 'post each new card there, as Slack-compatible JSON').env(
       'EGRESS_WARDEN_NOTIFY_URL',
     ),
   ];
-}
-
-/** Not an argument parser, because commander would print the URL, which is a secret. */
-function webhookUrl(text: string): URL {
-  const url = URL.parse(text.trim());
-  if (url?.protocol === 'https:' || url?.protocol === 'http:') return url;
-  throw new Error('--notify-url must be an http or https URL.');
 }
 
 export async function openApprovals(
@@ -61,7 +56,7 @@ export async function openApprovals(
     operator,
   }: Pick<ServeContext, 'stateDir' | 'log' | 'source' | 'cluster' | 'operator'>,
 ): Promise<Approver & { close(): Promise<void> }> {
-  const notifier = options.notifyUrl ? new Notifier(webhookUrl(options.notifyUrl), log) : undefined;
+  const notifier = options.notifyUrl ? new Notifier(options.notifyUrl, upstreamFrom(options, {}), log) : undefined;
   const ledger = new Ledger(cluster ? new KubeApprovals(cluster, log) : new FileApprovals(stateDir, log));
   const desk = new Desk({
     ledger,
@@ -88,8 +83,8 @@ export async function openApprovals(
     obtain: (ask) => desk.obtain(ask),
     async close() {
       clearInterval(timer);
-      notifier?.close();
       ledger.close();
+      await notifier?.close();
     },
   };
 }
