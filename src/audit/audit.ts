@@ -66,7 +66,7 @@ export class Audit implements Recorder {
       this.sealed.batcher.add(line);
     }
     this.events.add(event);
-    this.live.add(event, detail);
+    this.live.add(event, facts.path, detail);
     this.tallies.add(facts, result);
     if (this.#lingering) return;
     this.#lingering = true;

@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import type { Log } from '../api/log.ts';
-import { isoTime } from './records.ts';
+import { asciiJson, isoTime } from './records.ts';
 
 /** Some ten thousand events wait for a reader that has stalled. Later ones are dropped: the sealed log has them. */
 export const MAX_EVENT_BACKLOG_BYTES = 8 * 1024 * 1024;
@@ -51,7 +51,7 @@ export class EventStream {
     if (this.backlogBytes > (this.#dropping ? 0 : MAX_EVENT_BACKLOG_BYTES)) return this.#drop(count, 'it is blocked');
     if (untold > 0) lines = `{"event":"dropped","time":"${isoTime(Date.now())}","events":${untold}}\n${lines}`;
     this.#untold = 0;
-    this.#out.write(lines, (error) => {
+    this.#out.write(asciiJson(lines), (error) => {
       if (error) {
         this.#untold += untold;
         this.#drop(count, error.message);

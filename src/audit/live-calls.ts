@@ -1,8 +1,9 @@
 import type { ServerResponse } from 'node:http';
 import type { CallEvent } from '../api/record.ts';
+import { MAX_ROUTE_LENGTH } from '../policy/mask-path.ts';
 
 /** One line of `GET /calls` on the operator channel. */
-export type LiveCall = CallEvent & { readonly detail?: string };
+export type LiveCall = CallEvent & { readonly sentPath?: string; readonly detail?: string };
 
 /** A watcher this far behind misses calls until it has caught up. */
 export const MAX_WATCHER_BACKLOG_BYTES = 1024 * 1024;
@@ -18,9 +19,10 @@ export class LiveCalls {
     response.on('close', () => this.#watchers.delete(response));
   }
 
-  add(event: string, detail: string | undefined): void {
+  add(event: string, path: string | undefined, detail: string | undefined): void {
     if (this.#watchers.size === 0) return;
-    this.#lines += detail === undefined ? `${event}\n` : `${event.slice(0, -1)},"detail":${JSON.stringify(detail)}}\n`;
+    const more = JSON.stringify({ sentPath: path?.slice(0, MAX_ROUTE_LENGTH), detail });
+    this.#lines += more === '{}' ? `${event}\n` : `${event.slice(0, -1)},${more.slice(1)}\n`;
   }
 
   flush(): void {

@@ -42,6 +42,11 @@ export function isoTime(time: number): string {
   return `${upToSecond}${ms < 10 ? '00' : ms < 100 ? '0' : ''}${ms}Z`;
 }
 
+/** The same lines of JSON, safe on a terminal: `stringify` leaves C1 controls and direction marks as they are. */
+export function asciiJson(lines: string): string {
+  return lines.replace(/[\x7f-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
 function toMicrosecond(ms: number | undefined): number | undefined {
   return ms === undefined ? undefined : Math.round(ms * 1000) / 1000;
 }

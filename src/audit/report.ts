@@ -1,15 +1,15 @@
 // What the audit commands print for people.
 import { printable } from '../api/text.ts';
 import type { Entry } from './reader.ts';
+import { asciiJson } from './records.ts';
 import type { Failed, Verified } from './verify.ts';
 
 function count(number: number, noun: string, plural = `${noun}s`): string {
   return `${number.toLocaleString('en')} ${number === 1 ? noun : plural}`;
 }
 
-/** JSON that is also safe on a terminal: `stringify` leaves C1 controls and direction marks as they are. */
 export function jsonLine(value: unknown): string {
-  return JSON.stringify(value).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return asciiJson(JSON.stringify(value));
 }
 
 export function describeVerdict(verdict: Verified | Failed): string {

@@ -46,6 +46,8 @@ export class SealedLog {
   /** Upkeep runs one round at a time. */
   #upkeep: Promise<void> = Promise.resolve();
   #closed = false;
+  /** A write to a segment that was deleted would succeed and record nothing. */
+  #abandoned = false;
 
   static async open(options: SealedLogOptions): Promise<SealedLog> {
     const { stateDir, log } = options;
@@ -82,6 +84,7 @@ export class SealedLog {
     const segmentBytes = options.segmentBytes ?? SEGMENT_BYTES;
     const append = (lines: string, count: number): void => {
       if (this.#closed) throw new Error('the log is closed');
+      if (this.#abandoned) throw new Error('the open segment was changed from outside, and no new one has begun');
       const full = writer.append(lines, count, this.#key) >= segmentBytes;
       this.#segmentUsed = true;
       if (!full || this.#rotationAsked) return;
@@ -125,7 +128,7 @@ export class SealedLog {
 
   readonly #sign = async (): Promise<void> => {
     const { records, segment } = this.writer.position;
-    if (records === this.published?.records && segment === this.published.segment) return;
+    if (this.#abandoned || (records === this.published?.records && segment === this.published.segment)) return;
     await this.#publish(() => this.writer.checkpoint());
   };
 
@@ -147,13 +150,14 @@ export class SealedLog {
     const { disturbed } = this.writer;
     const aged = this.#segmentUsed && Date.now() - segmentBegan >= Math.min(SEGMENT_AGE_MS, retentionMs);
     if (!disturbed && !aged && !this.#rotationAsked) return;
-    if (disturbed) {
+    if (disturbed && !this.#abandoned) {
+      this.#abandoned = true;
       this.batcher.failures++;
       log.error({ segment }, "something else changed the audit log's open segment: verification will fail there");
     }
     await this.writer.sync();
     this.writer.rotate();
-    this.#rotationAsked = this.#segmentUsed = false;
+    this.#rotationAsked = this.#segmentUsed = this.#abandoned = false;
   };
 
   readonly #prune = async (): Promise<void> => {

@@ -59,13 +59,14 @@ test('a blocked reader costs bounded memory, is logged once, and is told how muc
   assert.ok(events.dropped > 8000 && events.backlogBytes < MAX_EVENT_BACKLOG_BYTES + 128 * 1024);
   out.uncork();
   await eventually(() => events.backlogBytes === 0);
-  events.add('"later"');
+  events.add('"later\u009b\u202e"');
   await events.close();
   const [notice, later] = received
     .filter(Boolean)
     .slice(-2)
     .map((line) => JSON.parse(line));
-  assert.deepEqual([notice.event, notice.events, later], ['dropped', events.dropped, 'later']);
+  assert.deepEqual([notice.event, notice.events, later], ['dropped', events.dropped, 'later\u009b\u202e']);
+  assert.doesNotMatch(received.join(), /[^ -~]/);
   assert.equal(received.filter((line) => line.startsWith('"x')).length + events.dropped, 2 * 8192);
   assert.deepEqual(
     log.lines.map(({ level }) => level),

@@ -97,7 +97,8 @@ test('what an agent sent stays out of events, metrics and the files; watchers ge
     .on('error', () => {})
     [Symbol.asyncIterator]();
   await request(gateway, `${origin}/hooks/T4x9Qz7Lm2Kp8Vw3Rj?q=query-value`, { headers: NAMED });
-  assert.match(JSON.parse((await live.next()).value).detail, /\w/);
+  const { path, sentPath, detail } = JSON.parse((await live.next()).value);
+  assert.deepEqual([path, sentPath, typeof detail], ['/hooks/{id}', '/hooks/T4x9Qz7Lm2Kp8Vw3Rj', 'string']);
   await request(gateway, `${origin}/ok/private-name?q=query-value`, { headers: NAMED });
   const body = '{"amount":"evidence-value","note":"body-value"}';
   await request(gateway, `${origin}/ok/pay`, {

@@ -44,7 +44,7 @@ export async function keptAlive(gateway: Gateway, origin: string) {
   const sockets = [await tunnel(gateway, origin)];
   const client = new Client(origin, {
     connect: (_, done) =>
-      sockets.length > 0 ? done(null, sockets.pop()!) : done(new Error('the connection is gone'), null),
+      setImmediate(done, sockets.length > 0 ? null : new Error('the connection is gone'), sockets.pop()),
   });
   return {
     async send(method: string, path: string) {

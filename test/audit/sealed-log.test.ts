@@ -146,6 +146,14 @@ test('a segment that is deleted under the writer is reported, and writing moves 
   assert.throws(() => verifyLog(folder), /0000000001\.seg: the segment is missing, and no signed marker/);
 });
 
+test('once the whole folder is found deleted, nothing more is let through', async () => {
+  const { audit, folder } = await openTestAudit();
+  rmSync(folder, { recursive: true });
+  await audit.checkpoint();
+  assert.equal((await audit.decided(facts(), false))?.reason, 'audit-unavailable');
+  await audit.close();
+});
+
 test('retention deletes only expired segments, under a marker that outlasts a restart', async () => {
   const { stateDir, folder, heads: early } = await writeLog();
   const age = (segment: number, hours: number) =>

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { listSegments, segmentName } from './format.ts';
@@ -23,5 +23,6 @@ export async function prune(
     // Oldest first, so that a crash leaves no hole.
     for (const segment of expired) await rm(join(folder, segmentName(segment)));
   }
-  if (!existsSync(reserveFile)) await writeFile(reserveFile, Buffer.alloc(RESERVE_BYTES));
+  const reserved = statSync(reserveFile, { throwIfNoEntry: false })?.size;
+  if (reserved !== RESERVE_BYTES) await writeFile(reserveFile, Buffer.alloc(RESERVE_BYTES));
 }
