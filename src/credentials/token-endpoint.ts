@@ -1,10 +1,7 @@
 import { Refusal } from '../api/refusal.ts';
 import type { Permit } from '../policy/permit.ts';
 import type { TokenFetch, TokenRequest } from '../upstream/outgoing.ts';
-import { fitsHeader } from './values.ts';
-
-/** Servers commonly refuse a header over 8 or 16 KiB, so a longer token could not be sent. */
-export const MAX_TOKEN_LENGTH = 16 * 1024;
+import { fitsHeader, MAX_SECRET_LENGTH } from './values.ts';
 
 export interface Issuing {
   readonly tokenFetch: TokenFetch;
@@ -31,6 +28,6 @@ export async function requestToken(
   if (!response.ok) return tokenFailure(`answered with status ${response.status}`);
   const token = answer?.[field];
   if (!answer || typeof token !== 'string') return tokenFailure(`gave no JSON with "${field}"`);
-  if (token.length > MAX_TOKEN_LENGTH || !fitsHeader(token)) return tokenFailure('gave a token unfit for a header');
+  if (token.length > MAX_SECRET_LENGTH || !fitsHeader(token)) return tokenFailure('gave a token unfit for a header');
   return { token, answer };
 }

@@ -3,6 +3,9 @@ import type { SecretRef } from '../api/credential.ts';
 import { quote } from '../api/text.ts';
 import type { SecretData } from './secret-store.ts';
 
+/** Servers refuse a longer header, and an RSA key of 16,384 bits is shorter. It bounds what the guard searches for. */
+export const MAX_SECRET_LENGTH = 16 * 1024;
+
 /** A value that cannot be used. The message says where it is kept, and never what it is. */
 export class Unusable extends Error {
   constructor({ name, key }: SecretRef, fault: string) {
@@ -38,9 +41,15 @@ export class Values {
     return value.slice(0, end);
   }
 
+  secret(ref: SecretRef): string {
+    const value = this.text(ref);
+    if (value.length > MAX_SECRET_LENGTH) throw new Unusable(ref, `is over ${MAX_SECRET_LENGTH} characters long`);
+    return value;
+  }
+
   /** One line of text, which may be empty. U+FFFD is what bytes that are not UTF-8 have become. */
   optionalLine(ref: SecretRef): string {
-    const value = this.text(ref);
+    const value = this.secret(ref);
     if (/[\p{Cc}\p{Cs}\ufffd]/u.test(value)) throw new Unusable(ref, 'must be one line of UTF-8 text');
     return value;
   }
@@ -58,7 +67,7 @@ export class Values {
   }
 
   privateKey(ref: SecretRef): PrivateKey {
-    const pem = this.text(ref);
+    const pem = this.secret(ref);
     try {
       return { pem, key: createPrivateKey(pem) };
     } catch {

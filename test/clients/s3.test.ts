@@ -69,7 +69,11 @@ const gateway = await startGateway({
   ],
 });
 const agent = new Agent({ ca: gateway.ca, keepAlive: true, proxyEnv: { HTTPS_PROXY: proxyUrl(gateway) } });
-after(() => Promise.all([agent.destroy(), gateway.stop(), seaweed.stop()]));
+after(async () => {
+  agent.destroy();
+  seaweed.stop();
+  await gateway.stop();
+});
 
 function sdk(name: string) {
   return new S3Client({
@@ -98,7 +102,7 @@ test('the AWS SDK puts, lists and gets objects with awkward keys', async () => {
     assert.equal(String(await stored(Key)), Key);
   }
   const { Contents = [] } = await s3.send(new ListObjectsV2Command({ Bucket, Prefix: 'odd keys/' }));
-  assert.deepEqual(Contents.map(({ Key }) => Key).sort(), awkward.sort());
+  assert.deepEqual(new Set(Contents.map(({ Key }) => Key)), new Set(awkward));
 });
 
 test('a large buffer and a stream, which the SDK sends aws-chunked, arrive whole', async () => {

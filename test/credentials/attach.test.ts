@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import type { TLSSocket } from 'node:tls';
 import { after, test } from 'node:test';
+import { MAX_SECRET_LENGTH } from '../../src/credentials/values.ts';
 import { issueServerCertificate } from '../../src/pki/issue.ts';
 import { openRequest, request } from '../support/client.ts';
 import { startGateway } from '../support/gateway.ts';
@@ -8,7 +9,7 @@ import { bearer, credential, permission, secret } from '../support/manifests.ts'
 import { startUpstream, upstreamAuthority } from '../support/upstream.ts';
 import { grant, keyPair, naming, ref } from './kinds.ts';
 
-const tls = { requestCert: true, rejectUnauthorized: false, ca: upstreamAuthority.cert };
+const tls = { requestCert: true, rejectUnauthorized: false, ca: upstreamAuthority.cert, maxHeaderSize: 65_536 };
 const [upstream, h2] = await Promise.all([startUpstream({ tls }), startUpstream({ tls, protocol: 'h2' })]);
 const origins = [upstream.origin, h2.origin];
 const [one, two] = await Promise.all(
@@ -22,6 +23,8 @@ const values = {
   spaced: 'CANARY ',
   colon: 'CANARY:x',
   empty: '\n',
+  longest: 'x'.repeat(MAX_SECRET_LENGTH),
+  long: 'x'.repeat(MAX_SECRET_LENGTH + 1),
   ec: keyPair('ec').pem,
   oneCert: one.cert,
   oneKey: one.key,
@@ -32,6 +35,7 @@ const certificate = (cert: string, key: string) => ({
   clientCertificate: { certificate: ref(cert), privateKey: ref(key) },
 });
 const sound = {
+  longest: { bearer: { token: ref('longest') } },
   bearer: { bearer: { token: ref('token') } },
   basic: { basic: { username: 'zoé', password: ref('odd') } },
   'key-as-user': { basic: { usernameFrom: ref('token'), password: ref('empty') } },
@@ -41,6 +45,7 @@ const sound = {
   two: certificate('twoCert', 'twoKey'),
 };
 const unusable = {
+  long: { bearer: { token: ref('long') } },
   lines: { bearer: { token: ref('lines') } },
   accent: { header: { name: 'X-Api-Key', value: ref('odd') } },
   spaced: { github: { token: ref('spaced') } },
@@ -75,6 +80,7 @@ test('each simple kind writes its secret where it says, without the trailing new
   assert.equal((await received('basic')).headers.authorization, `Basic ${base64('zoé:CANARY é&=+/')}`);
   assert.equal((await received('key-as-user')).headers.authorization, `Basic ${base64('CANARY-token:')}`);
   assert.equal((await received('header')).headers['x-api-key'], 'Key CANARY-token');
+  assert.equal((await received('longest')).headers.authorization, `Bearer ${values.longest}`);
   const parameter = 'api%20key=CANARY%20%C3%A9%26%3D%2B%2F';
   assert.equal((await received('query', '/a')).url, `/a?${parameter}`);
   assert.equal((await received('query', '/a?')).url, `/a?${parameter}`);

@@ -68,6 +68,7 @@ test("a secret in gzip's file name, or in a zstd block that never ends, is not p
   const named = Buffer.concat([plain.subarray(0, 10), Buffer.from(`${SECRET}\0`), plain.subarray(10)]);
   named[3] = 8;
   assert.equal(await verdict('gzip', named), 'response-unsafe');
+  assert.equal(await verdict('gzip', ...cutAt(named, [20])), 'response-unsafe');
   assert.equal(await verdict('zstd', zlib.zstdCompressSync('x'.repeat(999)).subarray(0, -1)), 'response-unsafe');
 });
 

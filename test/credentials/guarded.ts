@@ -81,9 +81,9 @@ export function guarded(values: string[] | undefined, spec: object = {}, method 
   /** Resolves with the reason for stopping, if any. Each chunk is given time to be decoded alone. */
   async function answer(headers: string[], chunks: readonly (Buffer | string)[], status = 200) {
     guard.start(status, 'OK', headers);
-    for (const chunk of chunks) {
+    for (const [at, chunk] of chunks.entries()) {
+      if (at > 0 && headers.includes('content-encoding')) await new Promise((next) => setTimeout(next, 1));
       guard.write(Buffer.from(chunk));
-      if (headers.includes('content-encoding')) await new Promise((next) => setTimeout(next, 1));
     }
     guard.end([]);
     return (await done)?.reason;

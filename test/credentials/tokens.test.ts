@@ -4,7 +4,7 @@ import { Refusal } from '../../src/api/refusal.ts';
 import { type Attached, Credentials } from '../../src/credentials/attach.ts';
 import { DEFAULT_LIFETIME_SECONDS } from '../../src/credentials/oauth2.ts';
 import { MASKED_TOKENS, REFRESH_RETRY_MS } from '../../src/credentials/token-cache.ts';
-import { MAX_TOKEN_LENGTH } from '../../src/credentials/token-endpoint.ts';
+import { MAX_SECRET_LENGTH } from '../../src/credentials/values.ts';
 import { compileCredential } from '../../src/policy/compile-credential.ts';
 import { eventually } from '../support/eventually.ts';
 import { credential } from '../support/manifests.ts';
@@ -105,15 +105,15 @@ test('a bad answer is a failure that quotes nothing of it, and is not remembered
     () => Response.json({ access_token: ['CANARY'] }),
     () => Response.json({ access_token: 'CANARY\r\nx-injected: 1' }),
     () => Response.json({ access_token: 'CANARY', token_type: 'CANARY' }),
-    () => Response.json({ access_token: 'x'.repeat(MAX_TOKEN_LENGTH + 1) }),
+    () => Response.json({ access_token: 'x'.repeat(MAX_SECRET_LENGTH + 1) }),
     () => assert.fail('CANARY'),
   ]) {
     const refusal = (await attach()) as Refusal;
     assert.equal(refusal.reason, 'token-request-failed');
     assert.doesNotMatch(refusal.detail, /CANARY/);
   }
-  world.answer = () => Response.json({ access_token: 'x'.repeat(MAX_TOKEN_LENGTH), token_type: 'bearer' });
-  assert.equal((await token()).length, MAX_TOKEN_LENGTH);
+  world.answer = () => Response.json({ access_token: 'x'.repeat(MAX_SECRET_LENGTH), token_type: 'bearer' });
+  assert.equal((await token()).length, MAX_SECRET_LENGTH);
 });
 
 test("a call is not refused for another permission's networks", async () => {

@@ -1,7 +1,7 @@
 // What each kind of credential, and the response guard, cost the gateway. The client and the upstream share its cores,
 // so the measure is the gateway's own processor time. Variants take turns, and each figure is a median over the rounds.
 import assert from 'node:assert/strict';
-import { randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { finished } from 'node:stream/promises';
 import { gzipSync } from 'node:zlib';
@@ -19,6 +19,12 @@ const NONE = 'none';
 function processorTime(pid: number): number {
   const ofThread = (thread: string) => Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'));
   return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + ofThread(thread), 0);
+}
+
+/** A variant pays for some of the garbage of the one before it, so no order may be the usual one. */
+function shuffled(names: string[], round: number): string[] {
+  const rank = (name: string) => hash('sha256', `${round} ${name}`);
+  return names.toSorted((a, b) => rank(a).localeCompare(rank(b)));
 }
 
 /** Lines of JSON, which resemble a token more than random bytes do. */
@@ -66,7 +72,7 @@ export async function run(): Promise<Figure[]> {
     const costs: Record<string, number>[] = [];
     for (let round = 0; round < rounds; round++) {
       const cost: Record<string, number> = {};
-      for (const name of names.map((_, at) => names[(at + round) % names.length])) {
+      for (const name of shuffled(names, round)) {
         const before = processorTime(gateway.process.pid!);
         await Promise.all(Array.from({ length: lanes }, () => fetchInTurn(name, body, count)));
         cost[name] = processorTime(gateway.process.pid!) - before;
@@ -79,7 +85,7 @@ export async function run(): Promise<Figure[]> {
   }
 
   try {
-    const small = await compare([NONE, ...Object.keys(kinds)], 'small', 40, 8, 20);
+    const small = await compare([NONE, ...Object.keys(kinds)], 'small', 30, 8, 16);
     const figures: Figure[] = [
       { name: '1 KiB answers, bearer over no credential', value: small('bearer', NONE), unit: '%' },
       ...Object.keys(kinds)
@@ -93,7 +99,7 @@ export async function run(): Promise<Figure[]> {
     ];
     for (const body of ['random', 'text', 'gzip'] as const) {
       const guarded = body === 'gzip' ? ['bearer'] : ['bearer', 'github-app', 'aws-sigv4'];
-      const large = await compare([NONE, ...guarded], body, 20, 1, 1);
+      const large = await compare([NONE, ...guarded], body, body === 'gzip' ? 5 : 15, 1, 1);
       for (const kind of guarded) {
         figures.push({
           name: `32 MiB download (${body}), ${kind} over no credential`,

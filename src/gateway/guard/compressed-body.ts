@@ -1,8 +1,7 @@
-import type { Transform } from 'node:stream';
-import zlib from 'node:zlib';
 import type { Secrets } from '../../credentials/secrets.ts';
 import type { HeaderList } from '../../policy/action.ts';
 import { type BodyFilter, type BodySink, type Stop, unsafe } from './body-filter.ts';
+import { type Coding, type Decoder, decodeSmall, openDecoder } from './decoders.ts';
 import { Scanner } from './scanner.ts';
 import { zstdBlocks } from './zstd-blocks.ts';
 
@@ -13,31 +12,8 @@ export const MAX_HELD_BYTES = 1024 * 1024;
 /** Past the allowance, a body that grows more than deflate ever can (1,032 times) only burns the gateway's time. */
 export const MAX_EXPANSION = 1100;
 export const EXPANSION_ALLOWANCE_BYTES = 256 * 1024 * 1024;
-/** RFC 9659: 8 MiB. The decoder would otherwise take up to 128 MiB on the upstream's word. */
-const ZSTD_WINDOW_LOG = 23;
 
-type Decoder = Transform & zlib.Zlib;
-
-const DECODERS = {
-  gzip: (chunkSize) => zlib.createGunzip({ chunkSize }),
-  'x-gzip': (chunkSize) => zlib.createGunzip({ chunkSize }),
-  // Some servers leave the zlib wrapper out, and clients put up with it.
-  deflate: (chunkSize, first) => ((first & 0x0f) === 8 ? zlib.createInflate : zlib.createInflateRaw)({ chunkSize }),
-  br: (chunkSize) => zlib.createBrotliDecompress({ chunkSize }),
-  zstd: (chunkSize) =>
-    zlib.createZstdDecompress({ chunkSize, params: { [zlib.constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG } }),
-} satisfies Record<string, (chunkSize: number, firstByte: number) => Decoder>;
-
-export type Coding = keyof typeof DECODERS;
-
-export function isCoding(name: string): name is Coding {
-  return Object.hasOwn(DECODERS, name);
-}
-
-/** Each output buffer costs a trip to the thread pool, so a body that starts large gets large ones. */
-function outputBytes(first: Buffer): number {
-  return first.length < 4096 ? 16 * 1024 : 256 * 1024;
-}
+const ECHO = unsafe('holds the secret, and is compressed, so it cannot be masked');
 
 export interface CompressedOptions {
   readonly coding: Coding;
@@ -76,7 +52,9 @@ export class CompressedBody implements BodyFilter {
     this.#undecoded.push(chunk);
     this.#received += chunk.length;
     this.#paused = this.#received - this.#raw.position > BACKLOG_BYTES;
-    if (!this.#decoding) this.#decodeNext();
+    // By then a small body's end has usually come too.
+    if (!this.#decoding) queueMicrotask(() => this.#decodeNext());
+    this.#decoding = true;
     return !this.#paused;
   }
 
@@ -93,10 +71,10 @@ export class CompressedBody implements BodyFilter {
 
   #open(first: Buffer): Decoder {
     const { coding, stop } = this.#options;
-    return DECODERS[coding](outputBytes(first), first[0] as number)
+    return openDecoder(coding, first)
       .on('error', () => stop(unsafe(`is not valid ${coding}`)))
       .on('data', (data: Buffer) => {
-        if (this.#decoded.scan(data)) stop(unsafe('holds the secret, and is compressed, so it cannot be masked'));
+        if (this.#decoded.scan(data)) stop(ECHO);
         else if (this.#decoded.position > EXPANSION_ALLOWANCE_BYTES + MAX_EXPANSION * this.#received) {
           stop(unsafe(`grows over ${MAX_EXPANSION} times when decoded`));
         }
@@ -109,6 +87,8 @@ export class CompressedBody implements BodyFilter {
     if (!first) return this.#trailers && this.#finish(this.#trailers);
     const chunk = second ? Buffer.concat(this.#undecoded) : first;
     this.#undecoded = [];
+    const small = this.#trailers && !this.#decoder && decodeSmall(this.#options.coding, chunk);
+    if (small) return this.#passWhole(chunk, small, this.#trailers as HeaderList);
     const decoder = (this.#decoder ??= this.#open(chunk));
     decoder.write(chunk, () => {
       // Reading emits any output that the stream still buffers.
@@ -118,9 +98,16 @@ export class CompressedBody implements BodyFilter {
     });
   }
 
+  #passWhole(body: Buffer, decoded: Buffer, trailers: HeaderList): void {
+    const { secrets, sink, stop } = this.#options;
+    if (secrets.find(decoded).length > 0 || secrets.find(body).length > 0) return stop(ECHO);
+    sink.write(body);
+    sink.end(trailers);
+  }
+
   #pass(chunk: Buffer, decoder: Decoder): void {
     const { coding, sink, stop, resume } = this.#options;
-    if (this.#raw.scan(chunk)) return stop(unsafe(`holds the secret amid its ${coding} data`));
+    if (this.#raw.scan(chunk)) return stop(ECHO);
     const rawEnd = this.#raw.position;
     if (decoder.bytesWritten < rawEnd) return stop(unsafe(`goes on after its ${coding} data ends`));
     const shown = this.#wholeBlocks?.(chunk) ?? rawEnd;

@@ -1,3 +1,4 @@
+import type { Span } from '../../credentials/search.ts';
 import { MASK, type Secrets } from '../../credentials/secrets.ts';
 import { Scanner } from './scanner.ts';
 
@@ -68,7 +69,7 @@ export class Masker {
   }
 }
 
-function mask(piece: Piece, found: readonly (readonly [number, number])[]): void {
+function mask(piece: Piece, found: readonly Span[]): void {
   const within = found.filter(([start, end]) => start < piece.end && end > piece.start && piece.end > piece.start);
   // The chunk's memory is the upstream socket's.
   if (within.length > 0) piece.bytes = Buffer.from(piece.bytes);

@@ -1,3 +1,4 @@
+import type { Span } from '../../credentials/search.ts';
 import type { Secrets } from '../../credentials/secrets.ts';
 
 /**
@@ -30,13 +31,19 @@ export class Scanner {
   }
 
   /** `last` says that no secret runs on past this chunk. */
-  scan(chunk: Buffer, last = false): [start: number, end: number][] | undefined {
-    const base = this.settled;
-    const data = this.#unfinished.length === 0 ? chunk : Buffer.concat([this.#unfinished, chunk]);
-    const unfinished = last ? 0 : this.#secrets.unfinished(data);
-    this.#unfinished = unfinished === 0 ? NOTHING : Buffer.from(data.subarray(-unfinished));
+  scan(chunk: Buffer, last = false): Span[] | undefined {
+    const secrets = this.#secrets;
+    const found = secrets.find(chunk, this.position);
+    let end = chunk;
+    if (this.#unfinished.length > 0) {
+      const seam = Buffer.concat([this.#unfinished, chunk.subarray(0, secrets.longest)]);
+      secrets.find(seam, this.settled, found);
+      if (chunk.length <= secrets.longest) end = seam;
+    }
+    const unfinished = last ? 0 : secrets.unfinished(end);
+    this.#unfinished = unfinished === 0 ? NOTHING : Buffer.from(end.subarray(-unfinished));
     this.position += chunk.length;
-    return this.#secrets.find(data)?.map(([start, end]) => [base + start, base + end]);
+    return found.length > 0 ? found : undefined;
   }
 
   finish(): void {

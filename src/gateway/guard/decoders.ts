@@ -1,0 +1,43 @@
+import type { Transform } from 'node:stream';
+import zlib from 'node:zlib';
+
+/** RFC 9659: 8 MiB. The decoder would otherwise take up to 128 MiB on the upstream's word. */
+const ZSTD_WINDOW_LOG = 23;
+/** Up to here, decoding on the spot holds other calls up for less time than a trip to the thread pool takes. */
+const SMALL_BYTES = 16 * 1024;
+const AT_ONCE = { info: true, chunkSize: 4096, maxOutputLength: 128 * 1024 };
+
+export type Decoder = Transform & zlib.Zlib;
+
+const DECODERS = {
+  gzip: (chunkSize) => zlib.createGunzip({ chunkSize }),
+  'x-gzip': (chunkSize) => zlib.createGunzip({ chunkSize }),
+  // Some servers leave the zlib wrapper out, and clients put up with it.
+  deflate: (chunkSize, first) => ((first & 0x0f) === 8 ? zlib.createInflate : zlib.createInflateRaw)({ chunkSize }),
+  br: (chunkSize) => zlib.createBrotliDecompress({ chunkSize }),
+  zstd: (chunkSize) =>
+    zlib.createZstdDecompress({ chunkSize, params: { [zlib.constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG } }),
+} satisfies Record<string, (chunkSize: number, firstByte: number) => Decoder>;
+
+export type Coding = keyof typeof DECODERS;
+
+export function isCoding(name: string): name is Coding {
+  return Object.hasOwn(DECODERS, name);
+}
+
+export function openDecoder(coding: Coding, first: Buffer): Decoder {
+  // Each output buffer costs a trip to the thread pool, so a body that starts large gets large ones.
+  return DECODERS[coding](first.length < 4096 ? 16 * 1024 : 256 * 1024, first[0] as number);
+}
+
+/** What a whole body decodes to, if it is small, sound, and in one of the two codings that APIs mostly use. */
+export function decodeSmall(coding: Coding, body: Buffer): Buffer | undefined {
+  const decode = coding === 'gzip' ? zlib.gunzipSync : coding === 'br' ? zlib.brotliDecompressSync : undefined;
+  if (!decode || body.length > SMALL_BYTES) return undefined;
+  try {
+    const { buffer, engine } = decode(body, AT_ONCE) as unknown as { buffer: Buffer; engine: Decoder };
+    return engine.bytesWritten === body.length ? buffer : undefined;
+  } catch {
+    return undefined;
+  }
+}
