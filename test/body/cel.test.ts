@@ -1,6 +1,12 @@
 import assert from 'node:assert/strict';
 import { describe, it } from 'node:test';
-import { MAX_CEL_NESTING, MAX_CEL_LOOP_NESTING, MAX_SUMMARY_VALUE_LENGTH } from '../../src/policy/body/limits.ts';
+import {
+  MAX_CEL_NESTING,
+  MAX_CEL_LOOP_NESTING,
+  MAX_NEEDLE_LENGTH,
+  MAX_SEPARATOR_LENGTH,
+  MAX_SUMMARY_VALUE_LENGTH,
+} from '../../src/policy/body/limits.ts';
 import { allowed, condition, FORM_TYPE, judging, problemsOf, refused } from './rule.ts';
 
 const when = (expression: string, rest = {}) => judging(condition(expression, rest));
@@ -112,6 +118,15 @@ describe('work is bounded', () => {
       refused(when(expression)(body), 'condition-failed', /steps on this request/);
     });
   }
+
+  it('for the text to search for, and a separator', () => {
+    const judge = when("!'a'.contains(body.b)");
+    allowed(judge({ b: 'b'.repeat(MAX_NEEDLE_LENGTH) }));
+    refused(judge({ b: 'b'.repeat(MAX_NEEDLE_LENGTH + 1) }), 'condition-failed', /cannot search/);
+    const joining = (length: number) => `body.join('${'-'.repeat(length)}').startsWith('a-')`;
+    allowed(when(joining(MAX_SEPARATOR_LENGTH))(['a', 'b']));
+    assert.match(problemsOf(condition(joining(MAX_SEPARATOR_LENGTH + 1))), /separator/);
+  });
 
   it('with room for a long list and a long text', () => {
     allowed(when('body.map(x, x + 1).all(x, x > 0)')(numbers(20_000)));

@@ -49,3 +49,9 @@ export const MAX_SCHEMA_NESTING = 64;
 
 /** Properties and branches of the subschemas on one path. ajv nests their code, and can overflow the stack at 1,000. */
 export const MAX_SCHEMA_SPAN = 500;
+
+/** A text that CEL searches for. Finding it takes up to its length times the other's. */
+export const MAX_NEEDLE_LENGTH = 1024;
+
+/** The separator of `join`, which is written once for each item. */
+export const MAX_SEPARATOR_LENGTH = 16;

@@ -1,6 +1,6 @@
 import type { parse } from '@bufbuild/cel';
 import { quote } from '../../../api/text.ts';
-import { MAX_CEL_LOOP_NESTING, MAX_CEL_NESTING } from '../limits.ts';
+import { MAX_CEL_LOOP_NESTING, MAX_CEL_NESTING, MAX_SEPARATOR_LENGTH } from '../limits.ts';
 import { compilePattern } from '../pattern.ts';
 import { AS_MAP, environment, NEEDLE, STEP, WEIGH } from './environment.ts';
 import { VARIABLES } from './variables.ts';
@@ -16,9 +16,6 @@ const TYPE_NAMES: ReadonlySet<string> = new Set('bool bytes double int list map 
 const CONTROL: ReadonlySet<string> = new Set(['_&&_', '_||_', '_?_:_', '_[_]', '@not_strictly_false']);
 
 const SEARCHES: ReadonlySet<string> = new Set(['contains', 'indexOf', 'lastIndexOf', 'split']);
-
-/** A separator is written once for each item. */
-const MAX_SEPARATOR_LENGTH = 16;
 
 function node(like: Expr, exprKind: Expr['exprKind']): Expr {
   return { $typeName: 'cel.expr.Expr', id: like.id, exprKind };

@@ -1,6 +1,7 @@
 import type { CelEnv, CelFunc, CelList, CelValue } from '@bufbuild/cel';
 import { quote } from '../../../api/text.ts';
 import { celExtensions, celLibrary, once } from '../libraries.ts';
+import { MAX_NEEDLE_LENGTH } from '../limits.ts';
 import { exactNumber } from '../number.ts';
 import { compilePattern } from '../pattern.ts';
 import { type Evaluation, ListView } from './values.ts';
@@ -10,9 +11,6 @@ export const WEIGH = '@weigh';
 export const STEP = '@step';
 export const AS_MAP = 'has';
 export const NEEDLE = '@needle';
-
-/** Searching for a text takes up to its length times the other's. */
-const MAX_NEEDLE_LENGTH = 1024;
 
 /** Their results can be thousands of times their arguments' size. */
 const UNBOUNDED_EXTENSIONS: ReadonlySet<string> = new Set(['replace', 'format']);
