@@ -45,12 +45,11 @@ export async function diagnose(patient: Patient, options: DiagnoseOptions): Prom
   const pod = options.pod && (await read<V1Pod>(resourcePath('v1', 'pods', namespace, options.pod)));
   const governed = governedOf(stored, home);
   const checks = await Promise.all([
-    [{ check: 'label', ...checkLabel(patient, governed) }],
     ...(governed?.mode === 'enforce' ? examineEnforced(patient, governed.openings, options.probe) : []),
     examine('gateway', () => checkReplicas(patient, 'gateway'), warning),
     examine('controller', () => checkReplicas(patient, 'controller'), warning),
   ]);
-  const findings = checks.flat();
+  const findings = [{ check: 'label', ...checkLabel(patient, governed) }, ...checks.flat()];
   return {
     namespace,
     confined: findings.every(({ status }) => status === 'ok' || status === 'warning'),

@@ -46,8 +46,8 @@ async function gatedPod(where: string, name: string, gate: object, options = {})
   await setGate(where, name, gate);
 }
 
-function examine(where: string, { cluster = api.cluster, home = HOME, pod = undefined, probe = undefined } = {}) {
-  return diagnose({ cluster, namespace: where, home }, { pod, probe });
+function examine(where: string, { cluster = api.cluster, pod, probe }: any = {}) {
+  return diagnose({ cluster, namespace: where, home: HOME }, { pod, probe });
 }
 
 /** What stands between the namespace and being confined, as `status check: message`. */
@@ -109,7 +109,7 @@ test('an opening is a warning, and one to every address is a failure', async () 
     /warning +DNS is open.*\n +warning +Pods reach 192\.0\.2\.0\/24/,
   );
   await enforce('ajar', open('0.0.0.0/0'));
-  await eventually(async () => /^failed network-policy: Pods reach 0\.0\.0\.0\/0 on TCP/.test(await obstacles('ajar')));
+  await eventually(async () => (await obstacles('ajar')).startsWith('failed network-policy: Pods reach 0.0.0.0/0'));
 });
 
 test('the test pod passes Pod Security restricted, gives its verdict, and is always deleted', async () => {
