@@ -11,7 +11,7 @@ const [MINE, MAIN] = ['refs/heads/agent/a', 'refs/heads/main'];
 
 function pushing(git: object = {}) {
   const judge = judging({ body: { git: { refs: ['refs/heads/agent/*', 'refs/tags/v*-rc*'], ...git } } });
-  return (body: string | Buffer, sending = {}) => judge(body, { type: GIT_PUSH_TYPE, ...sending });
+  return (body: unknown, sending = {}) => judge(body, { type: GIT_PUSH_TYPE, ...sending });
 }
 const push = pushing();
 

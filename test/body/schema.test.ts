@@ -181,6 +181,7 @@ it("a form's names are guarded in each spelling, and its values are strings", ()
 it('a field may not come in the query, unless it repeats the body', () => {
   const judge = withSchema({ ...having('amount'), additionalProperties: true });
   allowed(judge({ amount: 5 }, { target: '/a?page=2&amount=5' }));
+  refused(judge({ force: false }, { target: '/a?force=false' }), 'query-not-allowed');
   for (const query of ['amount=9', 'Amount=9', 'amount[]=9', 'x=1;amount=9', 'other=2']) {
     refused(judge({ other: 1 }, { target: `/a?${query}` }), 'query-not-allowed', /send it in the body/);
   }
