@@ -5,8 +5,8 @@ import { Unusable, type Values } from './values.ts';
 
 /** Under GitHub's ten minutes, even with a clock that runs ahead. */
 const LIFETIME_SECONDS = 300;
-/** Servers refuse an assertion that was issued in their future. */
-const BACKDATING_SECONDS = 60;
+/** Servers refuse an assertion that was issued in their future, and some refuse one that is a minute old. */
+const BACKDATING_SECONDS = 30;
 /** RFC 7518 section 3.3. */
 const MIN_RSA_BITS = 2048;
 

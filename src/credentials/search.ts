@@ -115,6 +115,12 @@ export class Search {
     return false;
   }
 
+  /** Whether the first four bytes of `data` are anywhere in a needle. */
+  continuedBy(data: Buffer): boolean {
+    if (data.length < GRAM_BYTES || !this.#anywhere.mayHave(data.readInt32LE(0))) return false;
+    return this.#needles.some((needle) => needle.includes(data.subarray(0, GRAM_BYTES)));
+  }
+
   /** How many bytes at the end of `data` could be the beginning of a needle. */
   unfinished(data: Buffer): number {
     const far = data.length >= GRAM_BYTES && this.#anywhere.mayHave(data.readInt32LE(data.length - GRAM_BYTES));

@@ -41,6 +41,11 @@ export class Secrets {
     return this.#searches.reduce((most, search) => Math.max(most, search.unfinished(data)), 0);
   }
 
+  /** Whether `data` starts like the rest of a secret whose beginning was lost. */
+  continuedBy(data: Buffer): boolean {
+    return this.#searches.some((search) => search.continuedBy(data));
+  }
+
   /** A header's value or a status text, masked. Its characters are bytes. */
   maskText(text: string): string {
     if (!this.#searches.some((search) => search.mayBeIn(text))) return text;

@@ -125,3 +125,19 @@ test('for another service the gateway reads a streamed body and signs its hash',
     [(expected as any).headers.authorization, temporary.sessionToken],
   );
 });
+
+test('bad chunks are refused in words, and leave an HTTP/2 upstream usable', async (t) => {
+  const upstream = await startUpstream({ protocol: 'h2' });
+  const origins = [upstream.origin];
+  const s3 = credential('s3', { origins, awsSigV4: { ...keys, service: 's3' } });
+  const gateway = await startGateway({ manifests: [secret('keys', credentials), s3, grant('s3', origins)] });
+  t.after(() => Promise.all([gateway.stop(), upstream.stop()]));
+  const headers = { 'egress-credential': 's3', 'x-amz-content-sha256': 'STREAMING-AWS4-HMAC-SHA256-PAYLOAD' };
+  const put = (body: string) =>
+    request(gateway, upstream.origin, { method: 'PUT', headers, body, signal: AbortSignal.timeout(10_000) });
+  for (let round = 0; round < 3; round++) {
+    assert.equal((await put(`${chunk(9)}${chunk(0)}\r\n`)).status, 200);
+    assert.equal((await put('not chunks\r\n')).reason, 'body-malformed');
+  }
+  assert.equal((await put(`${chunk(0)}\r\n`)).status, 200);
+});

@@ -151,6 +151,9 @@ for (const [kind, [, secrets]] of Object.entries(kinds)) {
       if (compressed(place)) {
         assert.ok(body.length < sent.length);
         assert.ok((await unpackPart(place, body)).length <= 1 + HARMLESS_BYTES);
+      } else if (place === 'status') {
+        // The text may be cut or replaced, but shows no more than the last few bytes.
+        assert.match(String(all), /^HTTP\/1.1 403 (?:Forbidden|.{0,3}\]|\[?\*+\])\r\n/);
       } else {
         // The first bytes show only if a loaded machine made the upstream pause after them.
         const masked = new RegExp(`\\[.{${HARMLESS_BYTES}}\\*{${Buffer.byteLength(text) - HARMLESS_BYTES}}\\]`);
@@ -165,6 +168,8 @@ for (const [kind, [, secrets]] of Object.entries(kinds)) {
       const near = (incoming: IncomingMessage) => secretFor(incoming, which).slice(0, 20);
       const { all, body, text, sent } = await exchange(kind, place, cuts, near);
       if (sent.length > 0) assert.deepEqual(body, sent);
+      // Of a status text that comes in pieces, undici keeps only the last.
+      else if (place === 'status' && cuts.length > 0) assert.match(String(all), /^HTTP\/1.1 403 /);
       else assert.ok(all.includes(`[${text}]`), String(all));
     });
     await fc.assert(property, options);

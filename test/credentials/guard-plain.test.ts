@@ -95,6 +95,16 @@ test('the token in a stored "Scheme token" is masked alone, and a very short val
   assert.equal(String(seen.body), `Token ${short} ${'*'.repeat(enough.length)} ${MASKED}`);
 });
 
+test('a status text that is the rest of a secret is left out', () => {
+  const passed = (text: string) => {
+    const { guard, seen } = guarded([SECRET, 'pass-wörd']);
+    guard.start(403, text, []);
+    return seen.head?.statusText;
+  };
+  assert.deepEqual([SECRET, `No ${SECRET}`, 'Not Today'].map(passed), [MASKED, `No ${MASKED}`, 'Not Today']);
+  assert.deepEqual([SECRET.slice(1), `${SECRET.slice(-4)} is wrong`, 'No pass-wörd'].map(passed), ['', '', '']);
+});
+
 test('an event that ends in a line feed never waits, whatever it holds', () => {
   const { guard, seen } = guarded([SECRET]);
   guard.start(200, 'OK', []);

@@ -43,6 +43,16 @@ function codingOf(headers: HeaderList): Coding | undefined | Refusal {
   return isCoding(coding) ? coding : unsafe(`is encoded as ${quoteAll(codings)}, which could hide the secret`);
 }
 
+/**
+ * undici reads a status text as UTF-8, and keeps only the last piece of one that came in several, so it can hold most
+ * of a secret without holding all of it. The empty text stands for the status's usual one.
+ */
+function maskStatusText(text: string, secrets: Secrets): string {
+  if (text === 'OK') return text;
+  const masked = secrets.maskText(text);
+  return /[^\t\x20-\x7e]/.test(text) || secrets.continuedBy(Buffer.from(masked)) ? '' : masked;
+}
+
 class Guard implements ResponseSink {
   readonly #sink: ResponseSink;
   readonly #guarded: Guarded;
@@ -84,7 +94,7 @@ class Guard implements ResponseSink {
     if (secrets && !(coding instanceof Refusal)) {
       this.#body = this.#filter = coding ? this.#compressed(secrets, coding) : this.#plain(secrets, headers, length);
     }
-    this.#sink.start(status, secrets ? secrets.maskText(statusText) : statusText, headers);
+    this.#sink.start(status, secrets ? maskStatusText(statusText, secrets) : statusText, headers);
   }
 
   write(chunk: Buffer): boolean {
