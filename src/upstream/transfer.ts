@@ -44,12 +44,21 @@ export function connectRefusal({ stage, message }: ConnectFailure, place: string
 
 /**
  * A request with a body gets an HTTP/2 connection to itself, so that it can be broken off by closing that. Cancelling
- * its stream will not do: node:http2 may first mark the cut body as complete, or spin for ever on what is still queued.
+ * its stream will not do: node:http2 may first mark the cut body as complete.
  */
 function protocolFor({ action: { websocket, origin, contentType } }: Permit, { body }: Outgoing): Protocol {
   if (websocket) return 'h1';
   if (origin.scheme === 'https') return body ? 'sole' : 'shared';
   return contentType !== undefined && /^application\/grpc(?:\+|$)/.test(contentType) ? 'h2c' : 'h1';
+}
+
+/**
+ * undici would pipe a stream into an HTTP/2 request. On an abort that pipe destroys the request before it is reset, and
+ * node:http2 then spins for ever on what is still queued. An iterable is written without a pipe.
+ */
+function pulled(body: Outgoing['body']): Dispatcher.DispatchOptions['body'] {
+  if (!(body instanceof Readable)) return body;
+  return { [Symbol.asyncIterator]: () => body[Symbol.asyncIterator]() } as Readable;
 }
 
 /** One request on its way upstream, and its answer on the way back. */
@@ -89,7 +98,10 @@ export class Transfer implements Passenger {
     if (body instanceof Readable && length !== undefined) headers.push('content-length', `${length}`);
     const line = this.#pools.line(origin, this.#address, protocolFor(this.#permit, this.#outgoing), clientCertificate);
     this.#controller = this.#link = undefined;
-    line.pool.dispatch({ path: target, method, headers, body, upgrade: websocket ? 'websocket' : null }, this);
+    line.pool.dispatch(
+      { path: target, method, headers, body: pulled(body), upgrade: websocket ? 'websocket' : null },
+      this,
+    );
   }
 
   cancel(): void {
