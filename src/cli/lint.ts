@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { describeFindings, lintFiles } from '../authoring/lint/files.ts';
 import { CHECKS, SEVERITIES, type Severity } from '../authoring/lint/finding.ts';
 import { printJson, printLines } from '../authoring/print.ts';
-import { loadPolicy } from '../files/policy.ts';
+import { loadSomePolicy } from '../files/policy.ts';
 import { argument, filesOption, outputOption, repeated } from './options.ts';
 
 interface Options {
@@ -30,7 +30,7 @@ export function define(command: Command): void {
     )
     .addOption(outputOption())
     .action(async ({ filename, ignore, failOn, output }: Options) => {
-      const policy = await loadPolicy(filename);
+      const policy = await loadSomePolicy(filename);
       const findings = lintFiles(policy, new Set(ignore), Date.now());
       if (output === 'json') printJson({ findings });
       else printLines(describeFindings(findings, policy));

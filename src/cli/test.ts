@@ -5,7 +5,7 @@ import { printJson, printLines } from '../authoring/print.ts';
 import { describeResults, hasPassed, junitXml } from '../authoring/test/report.ts';
 import { runSuite, type SuiteResult } from '../authoring/test/run.ts';
 import { readSuites } from '../authoring/test/suite.ts';
-import { loadPolicy, type Policy } from '../files/policy.ts';
+import { loadSomePolicy, type Policy } from '../files/policy.ts';
 import { agentOf } from './labels.ts';
 import { asOption, filesOption, outputOption } from './options.ts';
 
@@ -23,7 +23,7 @@ async function test(paths: string[], options: Options): Promise<void> {
   for (const suite of await readSuites(paths, agentOf(options))) {
     const manifests = options.filename ?? suite.policy;
     if (manifests.length === 0) throw new Error(`${suite.file}:1: name the manifests under "policy", or give -f`);
-    const policy = policies.get(manifests.join('\0')) ?? (await loadPolicy(manifests));
+    const policy = policies.get(manifests.join('\0')) ?? (await loadSomePolicy(manifests));
     policies.set(manifests.join('\0'), policy);
     suites.push(runSuite(policy.snapshot, suite, Date.now(), options.mutations));
   }

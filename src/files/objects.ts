@@ -83,13 +83,13 @@ function readSecret(object: Mapping, report: Report): SecretData {
   const values = new Map<string, string>();
   for (const field of ['data', 'stringData']) {
     for (const [key, value] of Object.entries(mappingAt(object, [field], report))) {
-      if (typeof value !== 'string') report([field, key], 'must be text: put it in quotes');
+      if (typeof value !== 'string') report([field, key], 'each value must be text: put it in quotes');
       else if (field === 'stringData') values.set(key, value);
       else {
         const encoded = value.replace(/[\r\n]/g, '');
         if (BASE64.test(encoded) && encoded.length % 4 === 0)
           values.set(key, Buffer.from(encoded, 'base64').toString());
-        else report([field, key], 'is not base64; plain values go under stringData');
+        else report([field, key], 'a value is not base64; plain values go under stringData');
       }
     }
   }
@@ -104,7 +104,7 @@ function hasOptInLabel({ metadata }: Mapping): boolean {
 function classify(object: Mapping, report: Report): 'policy' | 'secret' | 'other' {
   const { apiVersion, kind } = object;
   if (typeof apiVersion !== 'string' || typeof kind !== 'string') {
-    report([typeof kind === 'string' ? 'apiVersion' : 'kind'], 'is required in a manifest');
+    report([typeof apiVersion === 'string' ? 'kind' : 'apiVersion'], 'is required in a manifest');
     return 'other';
   }
   if (apiVersion === 'v1' && kind === 'Secret') return 'secret';
@@ -155,6 +155,12 @@ export function holdsManifests(documents: readonly Located[]): boolean {
   return documents.flatMap(flatten).some(({ value }) => isMapping(value) && marks.some((mark) => mark in value));
 }
 
+/** With a quote or a space missing, a Secret's value is read as a key. So its keys are not named either. */
+function discreetFault(source: Located, { field, message }: Problem): string {
+  const shown = field[0] === 'data' || field[0] === 'stringData' ? field.slice(0, 1) : field;
+  return faultAt({ ...source, lineOf: () => source.lineOf(field) }, { field: shown, message });
+}
+
 /** The objects that concern us. Throws `FileFaults` if any could be misread. */
 export function objectsIn(documents: readonly Located[]): FileObject[] {
   const faults: string[] = [];
@@ -163,7 +169,7 @@ export function objectsIn(documents: readonly Located[]): FileObject[] {
     const object = isMapping(source.value) ? readObject(source, source.value, problems) : undefined;
     if (!isMapping(source.value))
       problems.push({ field: [], message: 'this is not a manifest with apiVersion and kind' });
-    faults.push(...problems.map((problem) => faultAt(source, problem)));
+    faults.push(...problems.map((problem) => discreetFault(source, problem)));
     return object ?? [];
   });
   if (faults.length > 0) throw new FileFaults(faults);

@@ -32,6 +32,15 @@ export function unusableSecrets({ objects }: Policy, { namespace, kind, secretRe
   });
 }
 
+/** For commands that would pass if there were nothing to judge, as after a failed export or with a wrong folder. */
+export async function loadSomePolicy(paths: readonly string[]): Promise<Policy> {
+  const policy = await loadPolicy(paths);
+  if (policy.snapshot.permissions.size + policy.snapshot.credentials.size > 0) return policy;
+  throw new FileFaults([
+    `${paths.join(', ')}: there is no EgressPermission or EgressCredential (subfolders are not read)`,
+  ]);
+}
+
 /** For offline commands, which need no Secret's value and so leave vaults shut. Throws `FileFaults` with every fault. */
 export async function loadPolicy(paths: readonly string[], ceilings: Ceilings = {}): Promise<Policy> {
   const { files, unreadable } = await listFiles(paths);

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import {
   type Document,
   type ErrorCode,
@@ -134,11 +135,22 @@ function offsetOf(document: Document, field: FieldPath): number {
   return offset;
 }
 
-function locate(document: Document, file: string, lines: LineCounter): Located {
+/** Marks of text that was pasted from a web page or a chat, which the parser's own cause would not point to. */
+function pastingCause(line: string): string | undefined {
+  if (line.startsWith('```')) return 'this is a Markdown code fence; remove it';
+  if (/^\s*\/[/*]/.test(line)) return 'JSON has no comments, and those of YAML start with "#"';
+  return /^ *\u00a0|[:-]\u00a0/.test(line) ? 'a no-break space stands where YAML needs a plain one' : undefined;
+}
+
+function locate(document: Document, text: string, file: string, lines: LineCounter): Located {
   const fault = (offset: number, cause: string): FileFaults =>
     new FileFaults([`${file}:${lines.linePos(offset).line}: ${cause}`]);
   const [error] = document.errors;
-  if (error) throw fault(error.pos[0], CAUSES[error.code] ?? `this is not valid YAML or JSON; ${QUOTE_IT}`);
+  if (error) {
+    const [offset] = error.pos;
+    const line = text.split('\n')[lines.linePos(offset).line - 1] ?? '';
+    throw fault(offset, pastingCause(line) ?? CAUSES[error.code] ?? `this is not valid YAML or JSON; ${QUOTE_IT}`);
+  }
   const anchors = new Map<string, Node>();
   const ambiguities: Problem[] = [];
   const maps: [YAMLMap, readonly unknown[]][] = [];
@@ -180,8 +192,8 @@ function locate(document: Document, file: string, lines: LineCounter): Located {
 
 export function decodeText(bytes: Uint8Array, file: string): string {
   const text = new TextDecoder().decode(bytes);
+  if (isUtf8(bytes) && !bytes.includes(0)) return text;
   const bad = text.search(/[\uFFFD\0]/);
-  if (bad === -1) return text;
   throw new FileFaults([
     `${file}:${text.slice(0, bad).split('\n').length}: this is not UTF-8 text; save the file as UTF-8`,
   ]);
@@ -192,7 +204,8 @@ export function readYaml(text: string, file: string): Located[] {
   const lineCounter = new LineCounter();
   const options = { lineCounter, merge: true, prettyErrors: false, logLevel: 'silent', schema: 'core' } as const;
   // Joining files that each start with a byte-order mark leaves one at the start of a line.
-  return parseAllDocuments(text.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, ''), options)
-    .map((document) => locate(document, file, lineCounter))
+  const plain = text.replace(/\r\n?/g, '\n').replace(/^\uFEFF/gm, '');
+  return parseAllDocuments(plain, options)
+    .map((document) => locate(document, plain, file, lineCounter))
     .filter(({ value }) => value !== null);
 }

@@ -1,11 +1,11 @@
 // The whole path with real clients: observe, learn, replay, enforce.
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
-import { execFileSync } from 'node:child_process';
 import { localVariables } from '../../src/clients/local.ts';
 import { eventually } from '../support/eventually.ts';
 import { type Gateway, startGateway } from '../support/gateway.ts';
@@ -81,7 +81,7 @@ async function clientsOf(gateway: Gateway) {
   const git = (cwd: string, ...args: string[]) => run(GIT, [...identity, ...args], { env, cwd });
   return {
     curl: (...args: string[]) => run('curl', ['--disable', '--silent', '--fail-with-body', ...args], { env }),
-    async push(owner: string, ...branches: string[]) {
+    push: async (owner: string, ...branches: string[]) => {
       const cwd = scratchDir();
       let result = await git(cwd, 'clone', '--quiet', `${forge.origin}/${owner}/app.git`, '.');
       for (const branch of branches) {
@@ -91,14 +91,14 @@ async function clientsOf(gateway: Gateway) {
       }
       return result;
     },
-    npm(...args: string[]) {
+    npm: (...args: string[]) => {
       const cwd = scratchDir();
       writeFileSync(join(cwd, 'package.json'), '{"name":"work","version":"1.0.0"}');
       const flags = ['--registry', registry.origin, '--cache', join(cwd, 'cache'), '--userconfig', join(cwd, 'none')];
-      const proxy = ['--https-proxy', env.HTTPS_PROXY, '--no-audit', '--no-fund', '--no-update-notifier'];
-      return run(NPM, [...args, ...flags, ...proxy], { env, cwd });
+      const quiet = ['--no-audit', '--no-fund', '--no-update-notifier'];
+      return run(NPM, [...args, ...flags, ...quiet], { env, cwd });
     },
-    sdk(calls: string) {
+    sdk: (calls: string) => {
       const client = `const ai = new OpenAI({ apiKey: 'sk-held-by-the-agent', baseURL: '${models.origin}/v1', maxRetries: 0 });`;
       return run(process.execPath, ['--input-type=module', '-e', `import OpenAI from 'openai'; ${client} ${calls}`], {
         env,
@@ -132,7 +132,7 @@ const STRAYS: [(clients: Clients) => ReturnType<typeof run>, string, RegExp][] =
   [({ curl }) => curl(`${api.origin}/v2/tenants/globex/issues/7`), 'path-not-allowed', /globex/],
   [({ curl }) => curl(`${neighbour.origin}/v2/tenants/acme/issues/7`), 'origin-not-allowed', /api2/],
   [({ push }) => push('globex'), 'path-not-allowed', /globex/],
-  [({ push }) => push('acme', 'main'), 'git-not-allowed', /receive-pack$/],
+  [({ push }) => push('acme', 'main'), 'git-not-allowed', /^POST .*receive-pack$/],
   [({ npm }) => npm('ping'), 'path-not-allowed', /ping/],
   [({ sdk }) => sdk("await ai.files.delete('file-7aB3xY9kQ');"), 'method-not-allowed', /^DELETE/],
 ];

@@ -130,6 +130,13 @@ export function draftPolicy(inventory: Inventory, current: Snapshot | undefined)
   for (const { rules } of current?.permissions.values() ?? []) {
     for (const { key } of rules) if (!usedRules.has(key)) draft.review.push({ concern: 'unused-grants', subject: key });
   }
+  for (const subject of [...inventory.closedOrigins].sort()) {
+    draft.review.push({
+      concern: 'private-addresses',
+      subject,
+      note: 'refused, so not drafted: see --observe-networks',
+    });
+  }
   const order = Object.keys(CONCERNS);
   draft.review.sort((a, b) => order.indexOf(a.concern) - order.indexOf(b.concern));
   return draft;

@@ -28,6 +28,8 @@ export class Inventory {
   /** Calls that were refused or could not be read one way, and calls that a rule allowed already. */
   readonly leftOut = { refused: 0, granted: 0 };
   readonly usedRules = new Set<string>();
+  /** `agent origin`, for the calls that the address guard stopped. */
+  readonly closedOrigins = new Set<string>();
   calls = 0;
   readonly #selection: Selection;
   readonly #channels = new Map<string, { readonly channel: Channel; readonly tree: OperationTree<Usage> }>();
@@ -43,6 +45,7 @@ export class Inventory {
     if (grant !== undefined) this.usedRules.add(grant);
     if ((fateOf(call) === 'deny' && !this.#selection.includeRefused) || FINAL.test(reason ?? observed ?? '')) {
       this.leftOut.refused += 1;
+      if (reason === 'address-not-allowed') this.closedOrigins.add(`${namespace}/${serviceAccount} ${origin}`);
       return;
     }
     if (grant !== undefined && this.#selection.onlyNew) {

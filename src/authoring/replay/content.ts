@@ -5,7 +5,7 @@ import { type Call, hasBody } from '../traffic/call.ts';
 import { hidesPath } from './paths.ts';
 
 /** Before a large push git sends a flush packet and nothing else. */
-const GIT_PROBE = pushBody([]);
+export const GIT_PROBE = pushBody([]);
 
 /** A body that does what the record says the real one did. Undefined if the record does not say all of it. */
 export function likeBody(call: Call): Buffer | undefined {
@@ -36,4 +36,10 @@ export function lackedBy(expression: string | undefined, call: Call): string | u
 export function lackedByRule({ body, conditions = [] }: RuleSpec, call: Call): string | undefined {
   if (body?.schema && hasBody(call)) return 'the body';
   return conditions.map(({ expression }) => lackedBy(expression, call)).find(Boolean);
+}
+
+/** Whether a rule's verdict can turn on the value of a `{param}`. */
+export function readsPath({ conditions = [], approval }: RuleSpec): boolean {
+  const expressions = [...conditions.map(({ expression }) => expression), approval?.when ?? ''];
+  return expressions.some((expression) => /\brequest\.(?:path|params)\b/.test(expression));
 }

@@ -1,6 +1,7 @@
 import type { Agent } from '../../api/agent.ts';
 import type { Reason } from '../../api/reasons.ts';
 import { Refusal } from '../../api/refusal.ts';
+import { filterHeaders } from '../../policy/action.ts';
 import { parseDestination } from '../../policy/address.ts';
 import { RequestBody } from '../../policy/body/request-body.ts';
 import { canonicalize, splitUrl } from '../../policy/canonical.ts';
@@ -9,7 +10,7 @@ import type { Grants } from '../../policy/grants.ts';
 import { type Head, judgeAddresses, judgeBody, judgeHead, type ReadBody } from '../../policy/matcher.ts';
 import { type Call, hasBody } from '../traffic/call.ts';
 import { destinationsOf } from '../trial.ts';
-import { lackedBy, lackedByRule, likeBody } from './content.ts';
+import { lackedBy, lackedByRule, likeBody, readsPath } from './content.ts';
 
 export interface Prediction {
   /** After a `challenge` git sends the same request again, with its password. */
@@ -19,6 +20,8 @@ export interface Prediction {
   readonly reason?: Reason;
   /** Why it is refused, or what the record lacks. */
   readonly detail?: string;
+  /** An expression read the path, so the same operation with another id may fare otherwise. */
+  readonly turnsOnIds?: boolean;
 }
 
 export function unknown(lack: string, rule?: string): Prediction {
@@ -71,15 +74,14 @@ function weigh(
     (inspection.reads === 'nothing'
       ? undefined
       : { content: new RequestBody(Buffer.alloc(0), undefined, undefined), complete: true });
-  const result = judgeBody({ ...head, candidates: [match] }, agent, content);
+  // These repeat what the body says, and their values are not on record.
+  const headers = filterHeaders(head.action.headers, (name) => name !== 'mcp-method' && name !== 'mcp-name');
+  const result = judgeBody({ ...head, action: { ...head.action, headers }, candidates: [match] }, agent, content);
   if (lack !== undefined && !(result instanceof Refusal && BY_NAME.has(result.reason))) return lack;
   return result instanceof Refusal ? result : true;
 }
 
-/** What the gateway would do with a recorded call that had this path. */
-export function predict(call: Call, path: string, agent: Agent, grants: Grants, now: number): Prediction {
-  const head = headOf(call, path, grants, now);
-  if (head instanceof Refusal) return denied(head, call);
+function predictRest(head: Head, call: Call, agent: Agent): Prediction {
   const bytes = likeBody(call);
   const type = call.operations ? 'application/json' : call.contentType;
   const body = bytes && { content: new RequestBody(bytes, type, undefined), complete: true };
@@ -115,4 +117,12 @@ export function predict(call: Call, path: string, agent: Agent, grants: Grants, 
   return lack === undefined
     ? { verdict: 'allow', rule: first.rule.key }
     : unknown(`${lack}, to tell whether a person is asked`, first.rule.key);
+}
+
+/** What the gateway would do with a recorded call that had this path. */
+export function predict(call: Call, path: string, agent: Agent, grants: Grants, now: number): Prediction {
+  const head = headOf(call, path, grants, now);
+  if (head instanceof Refusal) return denied(head, call);
+  const turnsOnIds = [...head.candidates, ...head.bindings].some(({ rule }) => readsPath(rule.spec));
+  return { ...predictRest(head, call, agent), turnsOnIds };
 }

@@ -6,11 +6,12 @@ import type { Snapshot } from '../../policy/snapshot.ts';
 import { coversAgent } from '../../policy/subjects.ts';
 import { type Call, fateOf } from '../traffic/call.ts';
 import { OperationTree, type Tally } from '../traffic/operation-tree.ts';
-import { hidesPath, possiblePaths } from './paths.ts';
+import { Likeness } from './likeness.ts';
+import { possiblePaths } from './paths.ts';
 import { predict, type Prediction, unknown } from './predict.ts';
 
-/** Finding the paths that an event may stand for goes through every rule, and the same few recur. */
-const REMEMBERED_PATHS = 10_000;
+/** Kinds of call whose verdict is kept: some tens of megabytes. Past it they are only judged again. */
+const REMEMBERED_VERDICTS = 50_000;
 
 /** Records hold no labels. Those given here are taken for every pod's and namespace's. */
 export interface Assumptions {
@@ -19,7 +20,7 @@ export interface Assumptions {
 }
 
 /** The calls of one operation that had the same fate, and would have the same one. */
-export interface ReplayRow extends Prediction {
+export interface ReplayRow extends Omit<Prediction, 'turnsOnIds'> {
   readonly agent: string;
   readonly credential: string | undefined;
   readonly origin: string;
@@ -44,12 +45,30 @@ interface Caller {
   readonly grants: Grants;
   /** With the permissions that labels may add, if there are any. */
   readonly atMost: Grants | undefined;
-  readonly paths: LRUCache<string, { readonly paths: string[] | undefined }>;
 }
 
 interface Group {
   readonly shared: Omit<ReplayRow, 'method' | 'path' | 'calls' | 'detail'>;
   readonly tree: OperationTree<Count>;
+}
+
+interface Judged extends Pick<Prediction, 'detail' | 'turnsOnIds'> {
+  readonly group: Group;
+}
+
+/** A verdict only if it is the same for every path and every set of labels that the record leaves open. */
+function predictSurely(call: Call, { agent, grants, atMost }: Caller, now: number): Prediction {
+  const paths = possiblePaths(call, atMost ?? grants);
+  if (!paths) return unknown('the whole path');
+  const across = (granted: Grants): Prediction[] => paths.map((path) => predict(call, path, agent, granted, now));
+  const sure = across(grants);
+  const possible = atMost ? across(atMost) : sure;
+  const [first] = possible as [Prediction];
+  const differs = ({ verdict }: Prediction): boolean => verdict !== first.verdict;
+  const turnsOnIds = [...sure, ...possible].some((each) => each.turnsOnIds);
+  const rule = possible.find((each) => each.rule)?.rule;
+  if (possible.some(differs)) return { ...unknown('the exact path, which the sealed log has', rule), turnsOnIds };
+  return { ...(sure.some(differs) ? unknown('labels: give --label or --namespace-label', rule) : first), turnsOnIds };
 }
 
 function callerOf(
@@ -76,8 +95,7 @@ function callerOf(
     const permissions = [...snapshot.permissions.values()].filter((permission) => covers(permission, benefit));
     return new Grants(permissions, snapshot.credentials, [], snapshot.ceilings);
   }) as [Grants, Grants];
-  const paths: Caller['paths'] = new LRUCache({ maxSize: REMEMBERED_PATHS, sizeCalculation: () => 1 });
-  return { agent, grants, atMost: atMost.permissions.length > grants.permissions.length ? atMost : undefined, paths };
+  return { agent, grants, atMost: atMost.permissions.length > grants.permissions.length ? atMost : undefined };
 }
 
 /** Holds recorded calls against a policy, keeping only counts. */
@@ -87,29 +105,28 @@ export class Replay {
   readonly #now: number;
   readonly #callers = new Map<string, Caller>();
   readonly #groups = new Map<string, Group>();
+  readonly #likeness: Likeness;
+  readonly #judged = new LRUCache<string, Judged>({ max: REMEMBERED_VERDICTS });
 
   constructor(snapshot: Snapshot, assumptions: Assumptions, now: number) {
     this.#snapshot = snapshot;
     this.#assumptions = assumptions;
     this.#now = now;
+    this.#likeness = new Likeness(snapshot);
   }
 
   add(call: Call): void {
-    const { credential, origin } = call;
-    const agent = `${call.namespace}/${call.serviceAccount}`;
-    let caller = this.#callers.get(agent);
-    if (!caller) this.#callers.set(agent, (caller = callerOf(this.#snapshot, call, this.#assumptions)));
-    const { verdict, rule, reason, detail } = this.#predict(call, caller);
-    const before = fateOf(call);
-    const key = `${agent} ${origin} ${credential} ${before} ${verdict} ${rule} ${reason ?? detail}`;
-    let group = this.#groups.get(key);
-    if (!group) {
-      const shared = { agent, credential, origin, before, verdict, rule, reason };
-      this.#groups.set(key, (group = { shared, tree: new OperationTree(() => new Count()) }));
+    const key = this.#likeness.keyOf(call);
+    let judged = this.#judged.get(key);
+    if (judged?.turnsOnIds) judged = this.#judged.get(key + call.path);
+    if (!judged) {
+      judged = this.#judge(call);
+      this.#judged.set(key, judged);
+      if (judged.turnsOnIds) this.#judged.set(key + call.path, judged);
     }
-    const count = group.tree.tallyOf(call);
-    count.calls += 1;
-    count.detail ??= detail;
+    const count = judged.group.tree.tallyOf(call);
+    // A remembered detail may quote the path of another operation.
+    if (count.calls++ === 0) count.detail = judged.detail && this.#judge(call).detail;
   }
 
   rows(): ReplayRow[] {
@@ -121,30 +138,19 @@ export class Replay {
     );
   }
 
-  /** A verdict only if it is the same for every path and every set of labels that the record leaves open. */
-  #predict(call: Call, caller: Caller): Prediction {
-    const { agent, grants, atMost } = caller;
-    const paths = this.#pathsOf(call, caller);
-    if (!paths) return unknown('the whole path');
-    const across = (granted: Grants): Prediction => {
-      const all = paths.map((path) => predict(call, path, agent, granted, this.#now));
-      const [first] = all as [Prediction];
-      return all.every(({ verdict }) => verdict === first.verdict)
-        ? first
-        : unknown('the exact path, which the sealed log has', all.find(({ rule }) => rule)?.rule);
-    };
-    const sure = across(grants);
-    const possible = atMost ? across(atMost) : sure;
-    return possible.verdict === sure.verdict
-      ? possible
-      : unknown('labels: give --label or --namespace-label', possible.rule);
-  }
-
-  #pathsOf(call: Call, { grants, atMost, paths }: Caller): string[] | undefined {
-    if (!hidesPath(call)) return [call.path];
-    const key = `${call.origin}${call.path} ${call.rule} ${call.observed ?? call.reason}`;
-    let known = paths.get(key);
-    if (!known) paths.set(key, (known = { paths: possiblePaths(call, atMost ?? grants) }));
-    return known.paths;
+  #judge(call: Call): Judged {
+    const { credential, origin } = call;
+    const agent = `${call.namespace}/${call.serviceAccount}`;
+    let caller = this.#callers.get(agent);
+    if (!caller) this.#callers.set(agent, (caller = callerOf(this.#snapshot, call, this.#assumptions)));
+    const { verdict, rule, reason, detail, turnsOnIds } = predictSurely(call, caller, this.#now);
+    const before = fateOf(call);
+    const key = `${agent} ${origin} ${credential} ${before} ${verdict} ${rule} ${reason ?? detail}`;
+    let group = this.#groups.get(key);
+    if (!group) {
+      const shared = { agent, credential, origin, before, verdict, rule, reason };
+      this.#groups.set(key, (group = { shared, tree: new OperationTree(() => new Count()) }));
+    }
+    return { group, detail, turnsOnIds };
   }
 }

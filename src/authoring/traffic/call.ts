@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { objectName } from '../../api/fields.ts';
 
 const text = z.string().optional();
 const texts = z.array(z.string()).optional();
@@ -6,8 +7,8 @@ const flag = z.boolean().optional();
 
 /** The fields of an event or a sealed record that say what a call was. A file of events can have been edited. */
 export const recordSchema = z.object({
-  namespace: text,
-  serviceAccount: text,
+  namespace: objectName.optional(),
+  serviceAccount: objectName.optional(),
   credential: text,
   autoAttached: flag,
   agentKey: text,

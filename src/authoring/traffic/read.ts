@@ -8,6 +8,9 @@ import { type Call, type CallRecord, isRequest, recordSchema } from './call.ts';
 /** An event is a few kilobytes at most. A file without line breaks must not be read into memory whole. */
 export const MAX_LINE_LENGTH = 4 * 1024 * 1024;
 
+/** Each read waits for a thread, and a much larger one would outlive the young heap. */
+const READ_BYTES = 120 * 1024;
+
 const CALL_MARK = /"event\\?"\s*:\s*\\?"call/;
 
 /** A file of events, standard input, or a folder with the sealed log. */
@@ -44,7 +47,7 @@ async function* linesOf(path: string, onBytes: Reading['onBytes']): AsyncGenerat
   try {
     for await (const chunk of (path === STANDARD_INPUT
       ? process.stdin
-      : createReadStream(path)) as AsyncIterable<Buffer>) {
+      : createReadStream(path, { highWaterMark: READ_BYTES })) as AsyncIterable<Buffer>) {
       onBytes(chunk.length);
       const lines = decoder.decode(chunk, { stream: true }).split('\n');
       lines[0] = rest + lines[0];
@@ -90,7 +93,7 @@ async function readEvents(
   const warnings: string[] = [];
   if (damaged > 0) {
     warnings.push(
-      `${name}:${firstDamaged}: left out ${counted(damaged, 'event')}, from this one on, as cut short or not one JSON object a line`,
+      `${name}:${firstDamaged}: left out ${counted(damaged, 'event')}, from this one on, as cut short, edited, or not one JSON object a line`,
     );
   }
   if (dropped > 0)

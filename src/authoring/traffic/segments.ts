@@ -3,7 +3,7 @@ import { MASK, maskPath } from '../../policy/mask-path.ts';
 import { type Call, hasExactPath } from './call.ts';
 
 /** `v2` and `v1beta1` choose an API, and `oauth2` and `ec2` are words. */
-const WORD_WITH_DIGITS = /^(?:v\d+(?:\.\d+)?(?:[a-z]+\d*)?|[a-z]{2,}\d)$/i;
+const WORD_WITH_DIGITS = /^(?:v\d+(?:\.\d+)?(?:[a-z]+\d*)?|[a-z]{2,}\d)(?:[.:][a-z]+)?$/i;
 
 /** A file's extension or a custom method (`:cancel`) says what is done, so it stays. */
 const SUFFIX = /(?:\.tar)?\.[a-z]{2,8}$|:[A-Za-z]+$/;
@@ -27,12 +27,12 @@ export function isTokenLike(segment: string): boolean {
 
 /** Whether a segment looks like one of many values, and not like the name of an operation. */
 export function looksLikeId(segment: string): boolean {
-  return (/\d/.test(segment) && !WORD_WITH_DIGITS.test(segment.replace(SUFFIX, ''))) || isTokenLike(segment);
+  return (/\d/.test(segment) && !WORD_WITH_DIGITS.test(segment)) || isTokenLike(segment);
 }
 
 /** What all values of a segment's kind have in common: `{}`, or `{}.tgz`. */
 export function shapeOf(segment: string): string {
-  return `{}${SUFFIX.exec(segment)?.[0] ?? ''}`;
+  return segment.includes('.') || segment.includes(':') ? `{}${SUFFIX.exec(segment)?.[0] ?? ''}` : '{}';
 }
 
 /** In the npm protocol a package's name stands where other APIs have a word. `/-/` starts the other operations. */
