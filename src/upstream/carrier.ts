@@ -1,3 +1,5 @@
+import { subscribe } from 'node:diagnostics_channel';
+import type { ClientHttp2Stream } from 'node:http2';
 import type { Socket } from 'node:net';
 import { Client, type Dispatcher } from 'undici';
 
@@ -15,6 +17,15 @@ export interface Passenger extends Dispatcher.DispatchHandler {
 function keepResetsFatal(error: NodeJS.ErrnoException): void {
   if (error.code === 'ECONNRESET') error.code = 'EPIPE';
 }
+
+// undici stops listening for data when trailers arrive, so a paused HTTP/2 answer would end cleanly without what was
+// still buffered. This listener comes first, and hands that over. The flow-control window bounds it.
+subscribe('http2.client.stream.created', (message) => {
+  const { stream } = message as { stream: ClientHttp2Stream };
+  stream.on('trailers', () => {
+    while (stream.read() !== null);
+  });
+});
 
 /** A member of a pool that lets each request know the connection it travels on, which undici does not tell. */
 export class Carrier extends Client {

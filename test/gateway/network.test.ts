@@ -76,6 +76,20 @@ test('a GET that fails on a new connection is not repeated', async () => {
   assert.equal(seen, 1);
 });
 
+test('header bytes beyond ASCII arrive as they were sent, with or without a body at hand', async () => {
+  const name = Buffer.from('attachment; filename="résumé €.txt"').toString('latin1');
+  const head = `HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: 2\r\ncontent-disposition: ${name}\r\n\r\n`;
+  for (const delay of [0, 30]) {
+    rawAnswer = (socket) => socket.write(head, 'latin1', () => setTimeout(() => socket.end('ok'), delay));
+    assert.equal((await request(gateway, rawOrigin)).headers['content-disposition'], name);
+  }
+});
+
+test('an answer in a transfer coding that is not undone is refused', async () => {
+  rawAnswer = (socket) => socket.end('HTTP/1.1 200 OK\r\ntransfer-encoding: gzip, chunked\r\n\r\n0\r\n\r\n');
+  assert.deepEqual(summary(await request(gateway, rawOrigin)), [502, 'upstream-failed', true]);
+});
+
 const truncations = {
   'a short length': (socket) => socket.end('HTTP/1.1 200 OK\r\ncontent-length: 10\r\n\r\nhalf'),
   'a missing last chunk': (socket) => socket.end('HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n4\r\nhalf\r\n'),

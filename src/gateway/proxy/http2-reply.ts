@@ -17,6 +17,8 @@ function fields(headers: HeaderList, status?: number): OutgoingHttpHeaders {
     if (name === 'set-cookie') joined[name] = [earlier ?? [], value].flat() as string[];
     else if (name !== 'te') joined[name] = earlier === undefined ? value : `${earlier as string}, ${value}`;
   }
+  // HTTP/1.1 clients overlook a length on a 204, but in HTTP/2 it breaks the stream.
+  if (status === 204) delete joined['content-length'];
   return joined;
 }
 
@@ -86,9 +88,14 @@ export class Http2Reply implements Reply, OpenReply {
     const stream = this.#stream;
     const { status, headers, body } = wireRefusal(document, this.#request, bodyPrefix);
     this.#connection.replies.delete(this);
-    if (stream.closed || stream.destroyed) return status;
-    stream.respond(fields(headers, status), { endStream: body === undefined });
-    if (!stream.writableEnded) stream.end(body);
+    const send = (): void => {
+      if (stream.closed || stream.destroyed) return;
+      stream.respond(fields(headers, status), { endStream: body === undefined });
+      if (!stream.writableEnded) stream.end(body);
+    };
+    // git reads its report only after writing its pack, and curl stops taking the pack once it has an answer.
+    if (status === 200 && body && !stream.readableEnded) stream.once('end', send).resume();
+    else send();
     // Only a new CONNECT can bring the proxy password.
     if (document.status === 407) this.#connection.session?.close();
     return status;
