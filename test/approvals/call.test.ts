@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { after, afterEach, test } from 'node:test';
 import { MAX_PENDING_PER_POD } from '../../src/approvals/filing.ts';
 import { eventually } from '../support/eventually.ts';
-import { startGateway } from '../support/gateway.ts';
+import { type GatewayOptions, startGateway } from '../support/gateway.ts';
 import { startUpstream } from '../support/upstream.ts';
 import { ask, grant, HELD, payments, personAt, REFUND, refund, type Send, send, TOKEN, UPLOAD } from './scene.ts';
 
@@ -33,14 +33,21 @@ function policy({ rule = {}, credential = {}, sibling = {} } = {}) {
   ];
 }
 
-let gateway = await startGateway({ manifests: policy() });
+/** The upstream's name is given a lifetime, so that a burst of calls does not hang on as many look-ups. */
+async function start(options: GatewayOptions = {}) {
+  const started = await startGateway({ manifests: policy(), ...options });
+  started.dns.set(upstream.host, ['127.0.0.1'], 30);
+  return started;
+}
+
+let gateway = await start();
 const me = personAt(gateway);
 after(() => Promise.all([gateway.stop(), upstream.stop(), other.stop()]));
 afterEach(() => assert.deepEqual([...upstream.take(), ...other.take()], [], 'something else reached an upstream'));
 
 async function restart(args: string[] = []) {
   await gateway.stop();
-  gateway = await startGateway({ manifests: policy(), stateDir: gateway.stateDir, args });
+  gateway = await start({ stateDir: gateway.stateDir, args });
 }
 
 test('a held call goes out on approval, once, as it was shown', async () => {
@@ -225,8 +232,8 @@ test('a pod cannot bury the approver in cards', async () => {
 });
 
 test('stopping the gateway answers held calls and keeps their cards', async () => {
-  await me.deny(await me.card('Refund 2000'));
-  await eventually(async () => (await send(gateway, url, { body: refund(2000) })).status === 403);
+  await me.deny(await me.card('Refund'));
+  await restart();
   const held = send(gateway, url, { body: refund(110), ...HELD });
   const name = await me.card('Refund 110');
   assert.equal(await gateway.stop('SIGTERM'), 0);
