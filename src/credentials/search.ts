@@ -76,7 +76,7 @@ export class Search {
   readonly #stride: number;
   readonly #sampled: GramFilter;
   readonly #anywhere: GramFilter;
-  readonly #firstBytes = new Set<number | undefined>();
+  readonly #byFirstByte: ReadonlyMap<number | undefined, readonly Buffer[]>;
   #places: ReadonlyMap<number, readonly Gram[]> | undefined;
 
   constructor(needles: readonly Buffer[]) {
@@ -88,7 +88,7 @@ export class Search {
     this.#sampled = new GramFilter(gramsOf(needles, this.#stride));
     const sampledWhole = this.longest <= this.#stride + GRAM_BYTES - 1;
     this.#anywhere = sampledWhole ? this.#sampled : new GramFilter(gramsOf(needles, Infinity));
-    for (const needle of needles) this.#firstBytes.add(needle[0]);
+    this.#byFirstByte = Map.groupBy(needles, (needle) => needle[0]);
   }
 
   /** Adds every occurrence to `found`, overlapping ones too, with `base` added to its place. */
@@ -126,8 +126,9 @@ export class Search {
     const far = data.length >= GRAM_BYTES && this.#anywhere.mayHave(data.readInt32LE(data.length - GRAM_BYTES));
     for (let count = Math.min(data.length, (far ? this.longest : GRAM_BYTES) - 1); count > 0; count--) {
       const start = data.length - count;
-      if (!this.#firstBytes.has(data[start])) continue;
-      if (this.#needles.some((needle) => count < needle.length && holds(data, start, needle, count))) return count;
+      for (const needle of this.#byFirstByte.get(data[start]) ?? []) {
+        if (count < needle.length && holds(data, start, needle, count)) return count;
+      }
     }
     return 0;
   }

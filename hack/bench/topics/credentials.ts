@@ -1,5 +1,5 @@
 // What each kind of credential, and the response guard, cost the gateway. The client and the upstream share its cores,
-// so the measure is the gateway's own processor time. Variants take turns, and each figure is a median over the rounds.
+// so the measure is the gateway's own processor time. Variants take turns, and their time is added up over the rounds.
 import assert from 'node:assert/strict';
 import { hash, randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
@@ -11,7 +11,7 @@ import { proxyUrl } from '../../../test/support/client.ts';
 import { startGateway } from '../../../test/support/gateway.ts';
 import { permission } from '../../../test/support/manifests.ts';
 import { startUpstream } from '../../../test/support/upstream.ts';
-import { type Figure, median } from '../figure.ts';
+import type { Figure } from '../figure.ts';
 
 const MIB = 1024 * 1024;
 const NONE = 'none';
@@ -34,10 +34,11 @@ function records(bytes: number): Buffer {
 }
 
 export async function run(): Promise<Figure[]> {
-  const [upstream, issuer] = await Promise.all([startUpstream(), startUpstream()]);
+  // Calls without a credential have an origin of their own, so that no more rules are tried for them.
+  const [upstream, anonymous, issuer] = await Promise.all([startUpstream(), startUpstream(), startUpstream()]);
   const { kinds, manifests, issue } = await everyKind([upstream.origin], issuer.origin);
   const open = permission('open', {
-    origins: [upstream.origin],
+    origins: [anonymous.origin],
     rules: [{ name: 'get', methods: ['GET'], paths: ['/**'] }],
   });
   const gateway = await startGateway({ manifests: [...manifests, open] });
@@ -46,20 +47,16 @@ export async function run(): Promise<Figure[]> {
   const bodies = { small: records(1024), random: randomBytes(32 * MIB), text, gzip: gzipSync(text, { level: 1 }) };
   type Body = keyof typeof bodies;
   issuer.handler = issue;
-  upstream.handler = ({ url }, response) => {
-    upstream.take();
+  upstream.handler = anonymous.handler = ({ url }, response) => {
+    upstream.requests.length = anonymous.requests.length = 0;
     response.setHeader('content-type', 'application/json').setHeader('etag', '"5d41402abc4b2a76b9719d911017c592"');
     if (url!.startsWith('/gzip')) response.setHeader('content-encoding', 'gzip');
     response.end(bodies[/\w+/.exec(url!)![0] as Body]);
   };
 
   async function fetchInTurn(name: string, body: Body, count: number): Promise<void> {
-    const options = {
-      origin: upstream.origin,
-      path: `/${body}`,
-      method: 'GET',
-      ...(name === NONE ? {} : naming(name)),
-    };
+    const target = name === NONE ? { origin: anonymous.origin } : { origin: upstream.origin, ...naming(name) };
+    const options = { ...target, path: `/${body}`, method: 'GET' };
     for (let done = 0; done < count; done++) {
       const response = await agent.request(options);
       assert.equal(response.statusCode, 200);
@@ -81,7 +78,8 @@ export async function run(): Promise<Figure[]> {
       // The first rounds warm the compiler up.
       if (round >= rounds / 5) costs.push(cost);
     }
-    return (name: string, base: string) => 100 * (median(costs.map((cost) => cost[name] / cost[base])) - 1);
+    const total = (name: string) => costs.reduce((sum, cost) => sum + cost[name], 0);
+    return (name: string, base: string) => 100 * (total(name) / total(base) - 1);
   }
 
   try {
@@ -111,6 +109,6 @@ export async function run(): Promise<Figure[]> {
     }
     return figures;
   } finally {
-    await Promise.all([agent.destroy(), gateway.stop(), upstream.stop(), issuer.stop()]);
+    await Promise.all([agent.destroy(), gateway.stop(), upstream.stop(), anonymous.stop(), issuer.stop()]);
   }
 }

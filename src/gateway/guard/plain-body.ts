@@ -49,10 +49,11 @@ export class PlainBody implements BodyFilter {
   }
 
   write(chunk: Buffer): boolean {
-    this.discard();
     this.#flowing = true;
     this.#masker.write(chunk, this.#boundaries?.(chunk));
-    if (this.#masker.waiting > 0) this.#pause = setTimeout(() => this.#masker.hurry(), PAUSE_MS);
+    if (this.#masker.waiting > 0) {
+      this.#pause = this.#pause?.refresh() ?? setTimeout(() => this.#masker.hurry(), PAUSE_MS);
+    }
     return this.#flowing;
   }
 
@@ -64,6 +65,5 @@ export class PlainBody implements BodyFilter {
 
   discard(): void {
     clearTimeout(this.#pause);
-    this.#pause = undefined;
   }
 }
