@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { PLURALS } from '../../src/api/group.ts';
 import { crdOf } from './crd.ts';
+import { headersPage, reasonsPage } from './pages.ts';
 import { referenceOf } from './reference.ts';
 import { RESOURCES } from './resources.ts';
 
@@ -23,5 +24,7 @@ export function generatedFiles(): Map<string, string> {
     ...RESOURCES.map((resource) => [`crds/${PLURALS[resource.kind]}.yaml`, NOTICE + yaml(crdOf(resource))] as const),
     ['charts/egress-warden/templates/crds.yaml', chartTemplate()],
     ['docs/reference.md', referenceOf(RESOURCES)],
+    ['docs/reasons.md', reasonsPage()],
+    ['docs/headers.md', headersPage()],
   ]);
 }

@@ -8,6 +8,7 @@ import { canonicalize } from '../policy/canonical.ts';
 import { isDeniedOrigin } from '../policy/ceilings.ts';
 import { conclude } from '../policy/decide.ts';
 import type { Grants } from '../policy/grants.ts';
+import { maskPath } from '../policy/mask-path.ts';
 import { type Head, judgeBody, judgeHead, type ReadBody, readBody } from '../policy/matcher.ts';
 import type { Network } from '../policy/network.ts';
 import type { Origin } from '../policy/origin.ts';
@@ -162,7 +163,11 @@ export class Judge {
     facts.observed = refused ? verdict.reason : verdict.decision?.needs.length ? 'ask' : 'allow';
     const ownKey = ownKeyIn(action);
     facts.agentKey = ownKey && this.#options.fingerprint(ownKey);
-    if (refused) noteRefusal(facts, verdict);
+    if (refused) {
+      // Drafts are made from this, and the nearest rule's pattern would be wider than the call.
+      facts.route = maskPath(action.path);
+      noteRefusal(facts, verdict);
+    }
     if (isDeniedOrigin(snapshot.ceilings, action.origin)) return verdict;
     if (!facts.operations) {
       const failure = await holdForObserving(intake, action);

@@ -172,11 +172,12 @@ export class Pipeline {
   }
 
   #send(call: Call, verdict: Verdict, permit: Permit, attached: Partial<Attached> & Pick<Attached, 'outgoing'>): void {
-    const relay = new Relay(call, verdict, attached.onUnauthorized);
+    const relay = new Relay(call, verdict);
     const rule = verdict.enforced ? verdict.decision?.match.rule : undefined;
     const guarding = rule && { secrets: attached.secrets, rule, method: permit.action.method };
     const sink = guarding ? guardResponse(relay, guarding, (refusal) => call.stop(refusal)) : relay;
     const transfer = this.#options.upstreams.transfer(permit, attached.outgoing, sink, call);
+    transfer.onUnauthorized = attached.onUnauthorized;
     call.work = transfer;
     transfer.start();
   }

@@ -18,13 +18,11 @@ export class Relay implements ResponseSink {
   readonly #call: Call;
   readonly #reply: ResponseSink;
   readonly #verdict: Verdict;
-  readonly #onUnauthorized: (() => void) | undefined;
 
-  constructor(call: Call, verdict: Verdict, onUnauthorized: (() => void) | undefined) {
+  constructor(call: Call, verdict: Verdict) {
     this.#call = call;
     this.#reply = call.exchange.reply;
     this.#verdict = verdict;
-    this.#onUnauthorized = onUnauthorized;
   }
 
   interim(status: number, headers: HeaderList): void {
@@ -34,7 +32,6 @@ export class Relay implements ResponseSink {
   start(status: number, statusText: string, headers: HeaderList): void {
     if (this.#call.ended) return;
     const { decision, enforced, action } = this.#verdict;
-    if (status === 401) this.#onUnauthorized?.();
     if (status >= 300 && status < 400 && status !== 304 && decision?.match.rule.redirects === 'Deny') {
       const location = headerValue(headers, 'location');
       if (location !== undefined && enforced)

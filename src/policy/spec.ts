@@ -26,19 +26,27 @@ export function identityOf({ metadata: { namespace, name } }: Manifest, spec: un
   return { key, namespace, name, fingerprint: fingerprintOf(key, spec) };
 }
 
-export function parseSpec<T>(schema: z.ZodType<T>, { apiVersion, spec }: Manifest): T | Invalid {
-  if (apiVersion !== API_VERSION) return new Invalid([{ field: ['apiVersion'], message: `must be ${API_VERSION}` }]);
-  const parsed = schema.safeParse(spec, {
-    error: (issue) => (issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined),
-  });
+function absence({ code, input }: { readonly code: string; readonly input?: unknown }): string | undefined {
+  if (code !== 'invalid_type') return undefined;
+  return input === undefined ? 'is required' : input === null ? 'has no value; give one or remove it' : undefined;
+}
+
+/** `root` is where `value` stands in its document. */
+export function parseWith<T>(schema: z.ZodType<T>, value: unknown, root: FieldPath = []): T | Invalid {
+  const parsed = schema.safeParse(value, { error: absence });
   if (parsed.success) return parsed.data;
   return new Invalid(
     parsed.error.issues.flatMap((issue): Problem[] => {
-      const field = ['spec', ...(issue.path as FieldPath)];
+      const field = [...root, ...(issue.path as FieldPath)];
       if (issue.code !== 'unrecognized_keys') return [{ field, message: issue.message }];
       return issue.keys.map((key) => ({ field: [...field, key], message: 'is not a known field' }));
     }),
   );
+}
+
+export function parseSpec<T>(schema: z.ZodType<T>, { apiVersion, spec }: Manifest): T | Invalid {
+  if (apiVersion === API_VERSION) return parseWith(schema, spec, ['spec']);
+  return new Invalid([{ field: ['apiVersion'], message: `must be ${API_VERSION}` }]);
 }
 
 /** `objection` says what is wrong with a well-formed origin in this place, if anything. */

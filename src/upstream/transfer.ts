@@ -64,6 +64,7 @@ function pulled(body: Outgoing['body']): Dispatcher.DispatchOptions['body'] {
 /** One request on its way upstream, and its answer on the way back. */
 export class Transfer implements Passenger {
   carrier: Carrier | undefined;
+  onUnauthorized: (() => void) | undefined;
   readonly #pools: Pools;
   readonly #permit: Permit;
   readonly #outgoing: Outgoing;
@@ -131,6 +132,7 @@ export class Transfer implements Passenger {
     // Only chunking is undone on the way, and the header that names any other coding does not reach the agent.
     const coding = headers['transfer-encoding'];
     if (coding !== undefined && String(coding).toLowerCase() !== 'chunked') throw UNKNOWN_CODING;
+    if (status === 401) this.onUnauthorized?.();
     if (status < 200) this.#sink.interim(status, endToEnd(headers));
     else this.#sink.start(status, statusText, endToEnd(headers));
   }

@@ -1,13 +1,15 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { isIP } from 'node:net';
 import { Readable } from 'node:stream';
-import { describeProblem, type FieldPath } from '../../api/manifest.ts';
+import { describeProblem } from '../../api/manifest.ts';
 import { Refusal } from '../../api/refusal.ts';
 import { printable } from '../../api/text.ts';
 import { tooLarge } from '../../policy/body-limits.ts';
+import { Invalid } from '../../policy/model.ts';
 import { parseOrigin } from '../../policy/origin.ts';
 import type { Snapshot } from '../../policy/snapshot.ts';
 import type { Identified } from '../../policy/source.ts';
+import { parseWith } from '../../policy/spec.ts';
 import type { OwnListeners } from '../../upstream/own-listeners.ts';
 import type { Budget } from '../budget.ts';
 import { Intake } from '../intake.ts';
@@ -120,14 +122,11 @@ export class ToolDoor {
       };
       return void (await serveMcp(message, response, json, tools));
     }
-    const { data, error } = httpRequest.safeParse(json);
-    const [issue] = error?.issues ?? [];
-    if (!data)
-      return new Refusal(
-        'malformed-request',
-        `${printable(describeProblem({ field: issue?.path as FieldPath, message: `${issue?.message}` }), 300)}.`,
-      );
-    const answer = await this.#request(data, local, intake);
+    const input = parseWith(httpRequest, json);
+    if (input instanceof Invalid) {
+      return new Refusal('malformed-request', `${printable(input.problems.map(describeProblem).join('; '), 300)}.`);
+    }
+    const answer = await this.#request(input, local, intake);
     return 'reason' in answer ? void sendRefusal(response, wireRefusal(answer)) : sendJson(response, answer);
   }
 
