@@ -13,5 +13,7 @@ ENV PATH=/usr/local/bin
 ENV NODE_ENV=production
 # DNS look-ups and fsync share this pool, and the default of four lets slow name servers stall the log.
 ENV UV_THREADPOOL_SIZE=32
+# V8 would keep 64 MiB for young objects on a large machine, and too little to be fast under a small memory limit.
+ENV NODE_OPTIONS=--max-semi-space-size=8
 USER 65532:65532
 ENTRYPOINT ["egress-warden"]

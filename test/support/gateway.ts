@@ -24,6 +24,8 @@ export interface GatewayOptions {
   stateDir?: string;
   /** The proxy password, which the clients in client.ts then send. */
   password?: string;
+  /** Another entry than the source's, such as the built bin/egress-warden.js. */
+  cli?: string;
 }
 
 function writePolicy(file: string, manifests: Manifests): void {
@@ -44,7 +46,7 @@ function collect(stream: Readable) {
 
 /** Runs `serve` as a process on free ports, with a name server of its own and trusting the test upstreams' CA. */
 export async function startGateway(options: GatewayOptions = {}) {
-  const { manifests, args = [], env, stateDir = join(scratchDir(), 'state'), password } = options;
+  const { manifests, args = [], env, stateDir = join(scratchDir(), 'state'), password, cli = CLI } = options;
   const policyFile = join(scratchDir(), 'policy.yaml');
   if (manifests !== undefined) writePolicy(policyFile, manifests);
   const dns = await startDns();
@@ -54,7 +56,7 @@ export async function startGateway(options: GatewayOptions = {}) {
     ['--dns', dns.address, '--upstream-ca', upstreamCaFile],
     args,
   ];
-  const child = spawn(process.execPath, [CLI, 'serve', ...flags.flat()], {
+  const child = spawn(process.execPath, [cli, 'serve', ...flags.flat()], {
     env: cleanEnv({ EGRESS_WARDEN_PROXY_PASSWORD: password, ...env }),
     stdio: ['ignore', 'pipe', 'pipe'],
   });
