@@ -2,12 +2,18 @@
 import { Audit } from '../../src/audit/audit.ts';
 
 const RECORDED = Promise.resolve(undefined);
-const on = Object.getOwnPropertyDescriptors(Audit.prototype);
+const real = Object.getOwnPropertyDescriptors(Audit.prototype);
 let recording = true;
+
+// The methods are replaced once, since each replacement would throw the pipeline's optimized code away.
+Audit.prototype.decided = function (facts, durable) {
+  return recording ? real.decided.value!.call(this, facts, durable) : RECORDED;
+};
+Audit.prototype.finished = function (facts, result) {
+  if (recording) real.finished.value!.call(this, facts, result);
+};
 
 process.on('SIGUSR2', () => {
   recording = !recording;
-  if (recording) Object.defineProperties(Audit.prototype, on);
-  else Object.assign(Audit.prototype, { decided: () => RECORDED, finished() {} });
   console.error(JSON.stringify({ msg: 'recorder switched' }));
 });

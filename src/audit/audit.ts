@@ -6,7 +6,7 @@ import { LiveCalls } from './live-calls.ts';
 import { formatHead } from './log/checkpoint.ts';
 import { CallTallies } from './metrics/tallies.ts';
 import type { Recorder } from './recorder.ts';
-import { isoTime, publicJson, sealedLine } from './records.ts';
+import { eventJson, eventStart, isoTime, sealedLine } from './records.ts';
 import { RefusalBudget } from './refusal-budget.ts';
 import { SealedLog, type SealedLogOptions } from './sealed-log.ts';
 
@@ -28,8 +28,8 @@ export class Audit implements Recorder {
   readonly live = new LiveCalls();
   readonly tallies = new CallTallies();
   readonly budget = new RefusalBudget();
-  /** Calls with a decision record, whose outcome is therefore written whatever the budget says. */
-  readonly #decided = new Set<CallFacts>();
+  /** Open calls that have a decision record, each with the start of its event. */
+  readonly #decided = new Map<CallFacts, string>();
   readonly #linger = setTimeout(() => this.#flush(), LINGER_MS).unref();
   readonly #checkpoints = setInterval(() => void this.checkpoint(), CHECKPOINT_MS).unref();
   #lingering = true;
@@ -53,13 +53,16 @@ export class Audit implements Recorder {
   }
 
   decided(facts: CallFacts, durable: boolean): Promise<Refusal | undefined> {
-    this.#decided.add(facts);
-    return this.sealed.batcher.decide(sealedLine('decision', publicJson(facts), facts), durable);
+    const start = eventStart(facts);
+    this.#decided.set(facts, start);
+    return this.sealed.batcher.decide(sealedLine('decision', eventJson(start, facts), facts), durable);
   }
 
   finished(facts: CallFacts, result: CallResult): void {
     const { reason, detail } = result;
-    const event = publicJson(facts, result);
+    const start = this.#decided.get(facts);
+    // A refusal may add facts of its own, such as the rule that it came from.
+    const event = eventJson(start !== undefined && reason === undefined ? start : eventStart(facts), facts, result);
     const line = sealedLine('outcome', event, facts, detail);
     const decided = this.#decided.delete(facts) && reason !== 'audit-unavailable';
     if (decided || result.sent || reason === undefined || this.budget.admits(facts, reason, line.length)) {

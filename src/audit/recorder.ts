@@ -8,6 +8,9 @@ export interface Recorder {
    * disk; with a refusal if it could not be written.
    */
   decided(facts: CallFacts, durable: boolean): Promise<Refusal | undefined>;
-  /** Called exactly once for every call, whether or not `decided` was. Never throws. */
+  /**
+   * Called exactly once for every call, whether or not `decided` was. Never throws. Unless the call ends in a refusal,
+   * only `address`, `digest` and `observed` may have changed since `decided`.
+   */
   finished(facts: CallFacts, result: CallResult): void;
 }

@@ -56,17 +56,19 @@ function isTokenLike(name: string): boolean {
   return name.length >= 20 && /\d/.test(name) && /[A-Za-z0-9]{20}|^[0-9a-f-]{32,}$/.test(name);
 }
 
-/** Each field is named, so that a new fact stays out of the event stream until somebody decides otherwise. */
-export function publicJson(facts: CallFacts, result?: CallResult): string {
+/** The event's fields that can change once a call is on its way. */
+type Late = 'address' | 'digest' | 'observed' | Exclude<keyof CallResult, 'detail'>;
+
+/**
+ * The start of a call's event, without the closing brace. Each field is named, so that a new fact stays out of the event
+ * stream until somebody decides otherwise.
+ */
+export function eventStart(facts: CallFacts): string {
   const { queryNames } = facts;
   return JSON.stringify({
     event: 'call',
     time: isoTime(facts.time),
     callId: facts.callId,
-    outcome: result?.outcome,
-    reason: result?.reason,
-    status: result?.status,
-    sent: result?.sent,
     namespace: facts.namespace,
     serviceAccount: facts.serviceAccount,
     pod: facts.pod,
@@ -89,22 +91,32 @@ export function publicJson(facts: CallFacts, result?: CallResult): string {
     rule: facts.rule,
     exception: facts.exception,
     policyVersion: facts.policyVersion,
-    address: facts.address,
     resolvedByProxy: facts.resolvedByProxy,
     approval: facts.approval,
     approver: facts.approver,
+    agentKey: facts.agentKey,
+  } satisfies Record<Exclude<keyof CallEvent, Late>, unknown>).slice(0, -1);
+}
+
+export function eventJson(start: string, facts: CallFacts, result?: CallResult): string {
+  const late = JSON.stringify({
+    address: facts.address,
     digest: facts.digest,
     observed: facts.observed,
-    agentKey: facts.agentKey,
+    outcome: result?.outcome,
+    reason: result?.reason,
+    status: result?.status,
+    sent: result?.sent,
     durationMs: toMicrosecond(result?.durationMs),
     decisionMs: toMicrosecond(result?.decisionMs),
     upstreamMs: toMicrosecond(result?.upstreamMs),
     requestBytes: result?.requestBytes,
     responseBytes: result?.responseBytes,
-  } satisfies Required<Record<keyof CallEvent, unknown>>);
+  } satisfies Record<Late, unknown>);
+  return late === '{}' ? `${start}}` : `${start},${late.slice(1)}`;
 }
 
-/** A `CallRecord` as one line. `call` comes from `publicJson`. */
+/** A `CallRecord` as one line. `call` comes from `eventJson`. */
 export function sealedLine(type: CallRecord['type'], call: string, facts: CallFacts, detail?: string): string {
   let line = `{"type":"${type}","call":${call}`;
   if (facts.path !== undefined) line += `,"path":${JSON.stringify(facts.path)}`;

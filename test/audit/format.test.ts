@@ -20,7 +20,7 @@ function readByTheBook(folder: string, identity: string) {
     .sort()) {
     const file = readFileSync(join(folder, name));
     const magic = file.subarray(0, 22);
-    assert.equal(`${magic}`, 'egress-warden audit 1\n');
+    assert.equal(magic.toString(), 'egress-warden audit 1\n');
     link ??= name === '0000000001.seg' ? origin : file.subarray(22, 54);
     assert.deepEqual(file.subarray(22, 54), link);
     for (let at = 54; at < file.length;) {
@@ -34,14 +34,17 @@ function readByTheBook(folder: string, identity: string) {
         assert.ok(
           verify(null, Buffer.concat([magic, previous, payload.subarray(64)]), signer, payload.subarray(0, 64)),
         );
-        const body = JSON.parse(`${payload.subarray(64)}`);
+        const body = JSON.parse(payload.toString('utf8', 64));
         head = ['v1', origin.toString('hex', 0, 16), body.segment, body.records, link.toString('hex')].join(':');
       } else if (type === 2) key = execFileSync('age', ['--decrypt', '--identity', identity], { input: payload });
       else {
         const gcm = createDecipheriv('aes-256-gcm', key!, payload.subarray(4, 16))
           .setAAD(previous)
           .setAuthTag(payload.subarray(-16));
-        const lines = `${Buffer.concat([gcm.update(payload.subarray(16, -16)), gcm.final()])}`.split('\n').slice(0, -1);
+        const lines = Buffer.concat([gcm.update(payload.subarray(16, -16)), gcm.final()])
+          .toString()
+          .split('\n')
+          .slice(0, -1);
         assert.equal(lines.length, payload.readUInt32BE());
         records.push(...lines.map((line) => JSON.parse(line)));
       }

@@ -31,7 +31,7 @@ for (const restart of [false, true]) {
   test(`with a full disk nothing is sent${restart ? ', even after a restart' : ''}, and with room service resumes`, async (t) => {
     const { stateDir, fill, free } = smallDisk(t);
     const upstream = await startUpstream();
-    t.after(upstream.stop);
+    t.after(() => upstream.stop());
     const options = { manifests: trackerPolicy(upstream.origin), stateDir };
     let gateway = await startSealed(options);
     t.after(() => gateway.stop());
@@ -65,7 +65,7 @@ for (const restart of [false, true]) {
     verifyLog(folderOf(gateway), [...heads, ...headsIn(gateway.events)]);
     const sealed = await sealedIn(gateway);
     assert.deepEqual(
-      sealed.flatMap(({ decided, path }) => (decided ? path : [])).sort(),
+      sealed.flatMap(({ decided, path }): string[] => (decided ? [path] : [])).sort(),
       upstream.requests.map(({ url }) => url).sort(),
     );
     assert.ok(sealed.some(({ event, lost }) => event === 'outage' && lost === 0));

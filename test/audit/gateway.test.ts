@@ -77,7 +77,7 @@ test("under mixed load, the clients' calls, the upstream's, the events, the log 
     sealed.map(({ path, outcome }) => `${path} ${outcome}`).sort(),
     [...made].map((pair) => pair.join(' ')).sort(),
   );
-  const sent = sealed.filter(({ sent, decided }) => sent && decided).map(({ path }) => path);
+  const sent = sealed.filter(({ sent, decided }) => sent && decided).map(({ path }): string => path);
   assert.deepEqual(
     sent.sort(),
     upstream

@@ -47,7 +47,7 @@ export async function keptAlive(gateway: Gateway, origin: string) {
       setImmediate(done, sockets.length > 0 ? null : new Error('the connection is gone'), sockets.pop()),
   });
   return {
-    async send(method: string, path: string) {
+    send: async (method: string, path: string) => {
       const upload =
         method === 'POST' ? { body: '{"amount":1}', headers: { ...NAMED, 'content-type': 'application/json' } } : {};
       const { statusCode, body } = await client.request({ method, path, headers: NAMED, idempotent: false, ...upload });

@@ -91,7 +91,7 @@ export async function openTestAudit(options: Partial<AuditOptions> = {}) {
     log: log.lines,
     heads: () => headsIn(events),
     /** One allowed call, from decision to outcome. */
-    async call(more?: Partial<CallFacts>) {
+    call: async (more?: Partial<CallFacts>) => {
       const call = facts(more);
       const refusal = await audit.decided(call, false);
       if (refusal) throw new Error(refusal.detail);

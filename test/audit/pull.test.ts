@@ -21,7 +21,7 @@ async function serving(stateDir = scratchDir()) {
     ...opened,
     operator,
     replica: localReplica(stateDir),
-    async calls(count: number) {
+    calls: async (count: number) => {
       for (let made = 0; made < count; made++) await opened.call();
     },
     stop: () => Promise.all([opened.audit.close(), operator.close()]),

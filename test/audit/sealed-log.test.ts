@@ -42,7 +42,7 @@ test('the log holds what events must not, and shows none of it in the clear', as
   const token = '3f9c2ab7e1d04c58a6b1ffee';
   const call = facts({ path: '/v2/issues/"é\n', evidence: { '/amount': 4200 }, queryNames: ['page', token] });
   await audit.decided(call, true);
-  call.address = '192.0.2.11';
+  Object.assign(call, { address: '192.0.2.11', digest: 'sha256:late', observed: 'redirect-denied' });
   audit.finished(call, { ...COMPLETED, detail: 'a private detail' });
   await audit.close();
 
@@ -53,7 +53,7 @@ test('the log holds what events must not, and shows none of it in the clear', as
   );
   const sealed = { path: call.path, route: call.route, queryNames: call.queryNames, evidence: call.evidence };
   assert.deepEqual(await entriesIn(folder), [{ ...event, ...sealed, detail: 'a private detail', decided: true }]);
-  assert.equal(event.address, '192.0.2.11');
+  assert.deepEqual([event.address, event.digest, event.observed], ['192.0.2.11', 'sha256:late', 'redirect-denied']);
   assert.doesNotMatch(dissect(folder)[0].bytes.toString('latin1'), /example|issues|triage|agents|tracker|amount/);
 });
 

@@ -20,7 +20,7 @@ test("a real Prometheus that scrapes gateways answers each of the dashboard's qu
     monitoring: { dashboard: { enabled: true }, alerts: { enabled: true, refusalsInFiveMinutes: 3 } },
   });
   const upstream = await startUpstream();
-  t.after(upstream.stop);
+  t.after(() => upstream.stop());
   const { origin } = upstream;
   const manifests = [
     ...trackerPolicy(origin),
@@ -52,7 +52,9 @@ test("a real Prometheus that scrapes gateways answers each of the dashboard's qu
     ['--web.listen-address=127.0.0.1:0', '--config.file=prometheus.yml', '--storage.tsdb.path=data'],
     { cwd, env: cleanEnv() },
   );
-  t.after(() => Promise.all([prometheus.kill() && once(prometheus, 'close'), ...gateways.map(({ stop }) => stop())]));
+  t.after(() =>
+    Promise.all([prometheus.kill() && once(prometheus, 'close'), ...gateways.map((gateway) => gateway.stop())]),
+  );
   let log = '';
   prometheus.stderr.on('data', (text) => (log += text));
   const address = await eventually(() => /Listening on.*address=(\S+)/.exec(log)?.[1]);

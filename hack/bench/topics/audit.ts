@@ -11,8 +11,8 @@ import { runCli } from '../../../test/support/programs.ts';
 import { startUpstream } from '../../../test/support/upstream.ts';
 import { type Figure, median } from '../figure.ts';
 
-const PAIRS = 7;
-const ROUND_MS = 700;
+const PAIRS = 5;
+const CALLS_PER_ROUND = { 1: 1500, 32: 5000 };
 const WARM_UP_ROUNDS = 4;
 
 async function recorderCost(): Promise<Figure[]> {
@@ -24,13 +24,16 @@ async function recorderCost(): Promise<Figure[]> {
   const lanes = await Promise.all(Array.from({ length: 32 }, () => keptAlive(gateway, upstream.origin)));
 
   /** Measures one round, then flips the recorder. */
-  async function round(connections: number) {
+  async function round(connections: 1 | 32) {
     const cpuBefore = await metric(gateway, 'process_cpu_seconds_total');
-    const deadline = performance.now() + ROUND_MS;
     const latencies: number[] = [];
     await Promise.all(
       lanes.slice(0, connections).map(async ({ send }) => {
-        for (let began = performance.now(); began < deadline; began = performance.now()) {
+        for (
+          let began = performance.now();
+          latencies.length < CALLS_PER_ROUND[connections];
+          began = performance.now()
+        ) {
           if ((await send('GET', '/ok/4711')) !== 200) throw new Error('A call was refused.');
           latencies.push(performance.now() - began);
         }
@@ -43,7 +46,7 @@ async function recorderCost(): Promise<Figure[]> {
     await eventually(() => gateway.log.length > logged);
     return { cpuUs, latencyUs: median(latencies) * 1000 };
   }
-  async function pairs(connections: number) {
+  async function pairs(connections: 1 | 32) {
     const measured = [];
     for (let pair = 0; pair < PAIRS; pair++) measured.push([await round(connections), await round(connections)]);
     return measured;
