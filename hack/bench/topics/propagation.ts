@@ -1,8 +1,12 @@
 // How soon a change in the API server decides calls, and what a large policy costs in memory. Every rule is granted
-// to the calling pod, which is the most work that one edit can cause.
+// to the calling pod, which is the most work that one edit can cause. The gateway runs as the image runs it: built,
+// since stripping types at run time costs memory, and with the image's options for Node.
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { parseEnv } from 'node:util';
 import { gatewayAccount, grantSecrets } from '../../../test/kube/rights.ts';
 import { type ApiServer, startApiServer } from '../../../test/support/api-server.ts';
 import { http2Session } from '../../../test/support/client.ts';
@@ -10,8 +14,10 @@ import { eventually } from '../../../test/support/eventually.ts';
 import { type Gateway, startGateway } from '../../../test/support/gateway.ts';
 import { bearer, permission, secret } from '../../../test/support/manifests.ts';
 import { startUpstream, type Upstream } from '../../../test/support/upstream.ts';
+import { productImage } from '../../image/product.ts';
 import { type Figure, median } from '../figure.ts';
 
+const ROOT = join(import.meta.dirname, '../../..');
 const CREDENTIALS = 1000;
 const RULES_EACH = 5;
 const ROUNDS = 41;
@@ -97,14 +103,17 @@ async function measure(api: ApiServer, upstream: Upstream, gateway: Gateway): Pr
 }
 
 export async function run(): Promise<Figure[]> {
+  execFileSync(process.execPath, [join(ROOT, 'hack/build.js')]);
+  const { NODE_OPTIONS } = parseEnv(productImage('bench').config.Env.join('\n'));
   const [api, upstream] = await Promise.all([startApiServer(), startUpstream()]);
   let gateway: Gateway | undefined;
   try {
     await load(api, upstream);
     const pod = await api.pod({ namespace: 'default', name: 'agent', ip: '127.0.0.1' });
     gateway = await startGateway({
+      cli: join(ROOT, 'bin/egress-warden.js'),
       args: ['--tenant-networks', '127.0.0.0/8'],
-      env: { KUBECONFIG: await gatewayAccount(api) },
+      env: { NODE_OPTIONS, KUBECONFIG: await gatewayAccount(api) },
       password: pod.metadata.uid,
     });
     return await measure(api, upstream, gateway);
