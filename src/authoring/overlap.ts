@@ -4,7 +4,7 @@ import type { Permission, Rule } from '../policy/model.ts';
 import { coversOrigin } from '../policy/origin.ts';
 import { matchPath, type PathPattern, type Template } from '../policy/path-pattern.ts';
 
-export type Segment = string | Template;
+type Segment = string | Template;
 
 function fits(part: Segment, text: string): boolean {
   return matchPath({ text: '', segments: [part], tail: false }, [text]) !== undefined;
@@ -15,7 +15,7 @@ function ends({ literals }: Template): [prefix: string, suffix: string] {
 }
 
 /** A segment that both fit, if there is one. `filler` stands for what neither fixes. */
-export function commonSegment(a: Segment, b: Segment, filler: string): string | undefined {
+function commonSegment(a: Segment, b: Segment, filler: string): string | undefined {
   const texts = [a, b].map((part) => (typeof part === 'string' ? part : part.literals.join(filler)));
   if (typeof a !== 'string' && typeof b !== 'string') {
     texts.push(ends(a)[0] + filler + ends(b)[1], ends(b)[0] + filler + ends(a)[1]);
@@ -25,8 +25,14 @@ export function commonSegment(a: Segment, b: Segment, filler: string): string | 
 
 /** The segments of a path that both patterns match, if there is one. */
 export function commonPath(a: PathPattern, b: PathPattern, filler = '\0'): string[] | undefined {
-  const [short, long] = a.segments.length <= b.segments.length ? [a, b] : [b, a];
+  const short = a.segments.length <= b.segments.length ? a : b;
+  const long = short === a ? b : a;
   if (short.segments.length < long.segments.length && !short.tail) return undefined;
+  // Lint asks this of every pair of rules, and nearly all differ in a literal.
+  for (let at = short.segments.length - 1; at >= 0; at--) {
+    const [ours, theirs] = [short.segments[at], long.segments[at]];
+    if (typeof ours === 'string' && typeof theirs === 'string' && ours !== theirs) return undefined;
+  }
   const path: string[] = [];
   for (const [at, part] of long.segments.entries()) {
     const text = commonSegment(part, short.segments[at] ?? part, filler);
@@ -57,7 +63,7 @@ export function namespaceOf(subject: SubjectSpec, { namespace }: Permission): st
   return subject.namespace ?? (subject.namespaceSelector ? undefined : namespace);
 }
 
-export function couldAgree(a: string | undefined, b: string | undefined): boolean {
+function couldAgree(a: string | undefined, b: string | undefined): boolean {
   return a === undefined || b === undefined || a === b;
 }
 

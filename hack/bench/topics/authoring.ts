@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { publicJson } from '../../../src/audit/records.ts';
+import { eventJson, eventStart } from '../../../src/audit/records.ts';
 import { newFacts } from '../../../src/gateway/facts.ts';
 import { CLI, ROOT } from '../../../test/support/programs.ts';
 import { scratchDir } from '../../../test/support/scratch.ts';
@@ -44,7 +44,7 @@ function eventLine(n: number): string {
   });
   const timings = { durationMs: 41.27, decisionMs: 0.012, upstreamMs: 39.9 };
   const sizes = { requestBytes: writes ? 312 : 0, responseBytes: 2048 };
-  return `${publicJson(facts, { outcome: 'completed', status: 200, sent: true, ...timings, ...sizes })}\n`;
+  return `${eventJson(eventStart(facts), facts, { outcome: 'completed', status: 200, sent: true, ...timings, ...sizes })}\n`;
 }
 
 function writeEvents(file: string, count: number): string {

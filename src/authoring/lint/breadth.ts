@@ -15,7 +15,7 @@ const CONSTRAINT: Readonly<Record<BodyProtocol, string>> = {
   rpc: 'add body.schema or a condition on body',
 };
 
-export function writes({ spec }: Rule): boolean {
+function writes({ spec }: Rule): boolean {
   return !spec.methods.every(isSafeMethod);
 }
 

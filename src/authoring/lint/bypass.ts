@@ -76,9 +76,13 @@ function guards(rule: Rule): boolean {
   return Boolean(approval ?? rateLimit ?? conditions ?? query?.deny) || constrainsBody(rule);
 }
 
+function overlaps(rule: Rule, guard: Rule): boolean {
+  for (const path of rule.paths)
+    for (const guarded of guard.paths) if (commonPath(path, guarded)) return shareOrigin(rule, guard);
+  return false;
+}
+
 function* between(rule: Rule, guard: Rule): Generator<Bypass> {
-  if (!rule.paths.some((path) => guard.paths.some((guarded) => commonPath(path, guarded)))) return;
-  if (!shareOrigin(rule, guard)) return;
   const named = (which: Rule): string => `${quote(which.name)} of ${which.permission.key}`;
   const way = wayRound(rule, guard);
   for (const [field, check, what] of [
@@ -102,6 +106,6 @@ export function* bypasses(open: Permission, guarded: Permission): Generator<Bypa
   const guarding = guarded.rules.filter(guards);
   for (const rule of open.rules) {
     if (alwaysAsks(rule)) continue;
-    for (const guard of guarding) if (rule !== guard) yield* between(rule, guard);
+    for (const guard of guarding) if (rule !== guard && overlaps(rule, guard)) yield* between(rule, guard);
   }
 }

@@ -4,14 +4,17 @@ import { MASK } from '../../policy/mask-path.ts';
 import { coversOrigin, parseOrigin } from '../../policy/origin.ts';
 import { parsePathPattern } from '../../policy/path-pattern.ts';
 import { commonPath } from '../overlap.ts';
-import { type Call, hasExactPath } from '../traffic/call.ts';
+import { type Call, grantOf, hasExactPath } from '../traffic/call.ts';
 import { isTokenLike } from '../traffic/segments.ts';
 
 /** Stands for a value that no rule lists. */
 const UNLISTED = 'x7Qk9Zp2Lw4Vb8Nc';
 
-/** An event with one of these gives a masked path. With any other it gives the pattern of a rule. */
-const UNROUTED = /^(?:origin|path)-not-allowed$/;
+/** Whether an event's `{id}` is a masked segment, and not the parameter of a rule that the path fitted. */
+function isMasked(call: Call): boolean {
+  if (call.observed !== undefined) return grantOf(call) === undefined;
+  return call.rule === undefined || call.reason === 'path-not-allowed';
+}
 
 export function hidesPath(call: Call): boolean {
   return !hasExactPath(call) && /[{*…]/.test(call.path);
@@ -22,14 +25,14 @@ export function hidesPath(call: Call): boolean {
  * for a path that was cut short.
  */
 export function possiblePaths(call: Call, grants: Grants): string[] | undefined {
-  const { path, origin, rule, observed, reason } = call;
+  const { path, origin } = call;
   if (!hidesPath(call)) return [path];
   let count = 0;
   const recorded = path.endsWith('…') ? '' : parsePathPattern(path.replaceAll(MASK, () => `{id${count++}}`));
   if (typeof recorded === 'string') return undefined;
   const plain = path.replace(/\{[^{}]*\}/g, UNLISTED);
   const paths = new Set(recorded.tail ? [plain.replace('**', `${UNLISTED}/`.repeat(12))] : [plain]);
-  const masked = rule === undefined || UNROUTED.test(observed ?? reason ?? '');
+  const masked = isMasked(call);
   const { scheme = '', authority = '' } = splitUrl(origin) ?? {};
   const site = parseOrigin(scheme, authority);
   for (const { origins, paths: patterns } of grants.permissions.flatMap(({ rules }) => rules)) {

@@ -1,13 +1,15 @@
 import { dirname, isAbsolute, join } from 'node:path';
 import { type Agent, localAgent } from '../../api/agent.ts';
 import { durationMs } from '../../api/fields.ts';
-import type { FieldPath, Problem } from '../../api/manifest.ts';
+import type { FieldPath } from '../../api/manifest.ts';
 import { errorMessage } from '../../api/text.ts';
 import { displayName, listFiles, readBytes } from '../../files/manifests.ts';
 import { holdsManifests } from '../../files/objects.ts';
 import { decodeText, faultAt, FileFaults, type Located, readYaml } from '../../files/yaml-reader.ts';
 import { type Destination, parseDestination } from '../../policy/address.ts';
 import { GIT_PUSH_TYPE } from '../../policy/body/git.ts';
+import { Invalid } from '../../policy/model.ts';
+import { parseWith } from '../../policy/spec.ts';
 import { jsonBody, pushBody } from '../bodies.ts';
 import { assumedContentType, contentTypeOf, type Header, type Trial } from '../trial.ts';
 import { type Expectation, type Mutation, type Setting, type StepSpec, suiteSchema } from './schema.ts';
@@ -97,15 +99,12 @@ function stage(setting: Setting, fallback: Agent): Pick<Scenario, 'agent' | 'now
 }
 
 async function suiteOf(source: Located, fallback: Agent): Promise<Suite> {
-  const parsed = suiteSchema.safeParse(source.value);
-  const problems = (parsed.error?.issues ?? []).flatMap((issue): Problem[] => {
-    const field = issue.path as FieldPath;
-    if (issue.code !== 'unrecognized_keys') return [{ field, message: issue.message }];
-    return issue.keys.map((key) => ({ field: [...field, key], message: 'is not a known field' }));
-  });
-  problems.push(...source.ambiguities);
-  if (!parsed.success || problems.length > 0) throw new FileFaults(problems.map((problem) => faultAt(source, problem)));
-  const { policy = [], cases = [], sequences = [], ...shared } = parsed.data;
+  const parsed = parseWith(suiteSchema, source.value);
+  const problems = [...(parsed instanceof Invalid ? parsed.problems : []), ...source.ambiguities];
+  if (parsed instanceof Invalid || problems.length > 0) {
+    throw new FileFaults(problems.map((problem) => faultAt(source, problem)));
+  }
+  const { policy = [], cases = [], sequences = [], ...shared } = parsed;
   const scenarios: Scenario[] = [];
   for (const [at, spec] of cases.entries()) {
     const step = await stepOf(spec, shared, source, ['cases', at]);
