@@ -1,5 +1,5 @@
 // What each kind of credential, and the response guard, cost the gateway. The client and the upstream share its cores,
-// so the measure is the gateway's own processor time. Variants take turns, and their time is added up over the rounds.
+// so the measure is the gateway's own processor time. Variants take many short turns, and each figure is a median.
 import assert from 'node:assert/strict';
 import { hash, randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
@@ -11,7 +11,7 @@ import { proxyUrl } from '../../../test/support/client.ts';
 import { startGateway } from '../../../test/support/gateway.ts';
 import { permission } from '../../../test/support/manifests.ts';
 import { startUpstream } from '../../../test/support/upstream.ts';
-import type { Figure } from '../figure.ts';
+import { type Figure, median } from '../figure.ts';
 
 const MIB = 1024 * 1024;
 const NONE = 'none';
@@ -43,8 +43,8 @@ export async function run(): Promise<Figure[]> {
   });
   const gateway = await startGateway({ manifests: [...manifests, open] });
   const agent = new ProxyAgent({ uri: proxyUrl(gateway), requestTls: { ca: gateway.ca }, allowH2: false });
-  const text = records(32 * MIB);
-  const bodies = { small: records(1024), random: randomBytes(32 * MIB), text, gzip: gzipSync(text, { level: 1 }) };
+  const text = records(8 * MIB);
+  const bodies = { small: records(1024), random: randomBytes(8 * MIB), text, gzip: gzipSync(text, { level: 1 }) };
   type Body = keyof typeof bodies;
   issuer.handler = issue;
   upstream.handler = anonymous.handler = ({ url }, response) => {
@@ -78,12 +78,11 @@ export async function run(): Promise<Figure[]> {
       // The first rounds warm the compiler up.
       if (round >= rounds / 5) costs.push(cost);
     }
-    const total = (name: string) => costs.reduce((sum, cost) => sum + cost[name], 0);
-    return (name: string, base: string) => 100 * (total(name) / total(base) - 1);
+    return (name: string, base: string) => 100 * (median(costs.map((cost) => cost[name] / cost[base])) - 1);
   }
 
   try {
-    const small = await compare([NONE, ...Object.keys(kinds)], 'small', 30, 8, 16);
+    const small = await compare([NONE, ...Object.keys(kinds)], 'small', 110, 8, 5);
     const figures: Figure[] = [
       { name: '1 KiB answers, bearer over no credential', value: small('bearer', NONE), unit: '%' },
       ...Object.keys(kinds)
@@ -97,10 +96,10 @@ export async function run(): Promise<Figure[]> {
     ];
     for (const body of ['random', 'text', 'gzip'] as const) {
       const guarded = body === 'gzip' ? ['bearer'] : ['bearer', 'github-app', 'aws-sigv4'];
-      const large = await compare([NONE, ...guarded], body, body === 'gzip' ? 5 : 15, 1, 1);
+      const large = await compare([NONE, ...guarded], body, body === 'gzip' ? 15 : 80, 1, 1);
       for (const kind of guarded) {
         figures.push({
-          name: `32 MiB download (${body}), ${kind} over no credential`,
+          name: `8 MiB download (${body}), ${kind} over no credential`,
           value: large(kind, NONE),
           unit: '%',
           atMost: 15,
