@@ -15,7 +15,7 @@ export interface Contender extends Running {
 }
 
 /** With policy, secret, response guard, sealed log, events and metrics, as `serve` always has them. */
-export async function gateway(site: Site, core = MEASURED_CORE, more: object[] = []): Promise<Contender> {
+export async function gateway(site: Site, more: object[] = []): Promise<Contender> {
   const port = await freePort();
   const state = join(site.dir, `gateway-${port}`);
   mkdirSync(state);
@@ -39,7 +39,7 @@ export async function gateway(site: Site, core = MEASURED_CORE, more: object[] =
     ['--listen', `127.0.0.1:${port}`, '--admin-listen', '127.0.0.1:0', '--dns', dns.address],
   ];
   const node = [process.execPath, ...(process.env.BENCH_NODE_OPTIONS?.split(' ') ?? [])];
-  return startOn(core, [...node, CLI, 'serve', ...flags.flat()], port, join(state, 'output.log'));
+  return startOn(MEASURED_CORE, [...node, CLI, 'serve', ...flags.flat()], port, join(state, 'output.log'));
 }
 
 async function squid({ dir }: Site): Promise<Contender> {

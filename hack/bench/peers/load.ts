@@ -119,7 +119,7 @@ export async function measure(site: Site, contender: Contender, workload: Worklo
   return { perCpuSecond: (latencies.length * workload.work) / spent, latencyMs: median(latencies) };
 }
 
-const WARM_UP_MS = 2000;
+const WARM_UP_MS = 4000;
 const ROUND_MS = 1000;
 const ROUNDS = 5;
 

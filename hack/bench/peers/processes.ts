@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { openSync, readdirSync, readFileSync } from 'node:fs';
 import { type AddressInfo, connect, createServer } from 'node:net';
@@ -47,6 +47,13 @@ export async function startOn(core: number, command: string[], port: number, log
       process.off('exit', kill);
     },
   };
+}
+
+/** Keeps this process on one core for the rest of the block. */
+export function pinSelf(core: number): Disposable {
+  const pin = (cores: string): unknown => execFileSync('taskset', ['-apc', cores, `${process.pid}`]);
+  pin(`${core}`);
+  return { [Symbol.dispose]: () => void pin('0-1023') };
 }
 
 /** User and system time of all of a process's threads. */

@@ -1,12 +1,11 @@
 // The gateway beside Squid and mitmproxy, and beside two limits: nginx, which does not intercept, and a bare Node
 // forwarder. BENCH_PEERS and BENCH_WORKLOADS pick some by name; a full run also draws docs/performance.svg.
-import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import type { Figure } from '../figure.ts';
 import { type ChartGroup, drawChart } from '../peers/chart.ts';
 import { type Contender, CONTENDERS } from '../peers/contenders.ts';
 import { compare, type Sample, WORKLOADS } from '../peers/load.ts';
-import { LOAD_CORE } from '../peers/processes.ts';
+import { LOAD_CORE, pinSelf } from '../peers/processes.ts';
 import { startSite } from '../peers/site.ts';
 
 /** The least multiple of a peer's work per CPU-second that the gateway aims for. */
@@ -25,14 +24,13 @@ function chosen<T>(all: Record<string, T>, variable: string): [string, T][] {
 }
 
 export async function run(): Promise<Figure[]> {
-  const affinity = (cores: string): unknown => execFileSync('taskset', ['-apc', cores, `${process.pid}`]);
   const site = await startSite();
   const contenders = new Map<string, Contender>();
   for (const [name, start] of chosen(CONTENDERS, 'BENCH_PEERS')) contenders.set(name, await start(site));
   const names = [...contenders.keys()];
   const figures: Figure[] = [];
   const groups: ChartGroup[] = [];
-  affinity(`${LOAD_CORE}`);
+  using _ = pinSelf(LOAD_CORE);
   console.log(`\n| Per CPU-second (median latency) | ${names.join(' | ')} |\n|${' --- |'.repeat(names.length + 1)}`);
   for (const [key, workload] of chosen(WORKLOADS, 'BENCH_WORKLOADS')) {
     const samples = await compare(
@@ -61,7 +59,6 @@ export async function run(): Promise<Figure[]> {
       bars: samples.map(({ perCpuSecond }, at) => [names[at] as string, perCpuSecond / squid.perCpuSecond]),
     });
   }
-  affinity('0-1023');
   await Promise.all([site.stop(), ...contenders.values().map((contender) => contender.stop())]);
   if (!process.env.BENCH_PEERS && !process.env.BENCH_WORKLOADS)
     writeFileSync(new URL('../../../docs/performance.svg', import.meta.url), drawChart(groups));

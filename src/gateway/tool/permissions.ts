@@ -6,7 +6,7 @@ import { MAX_RESULT_BYTES, type PermissionList } from './schemas.ts';
 type Listed = PermissionList['permissions'][number];
 
 /** When a person is asked is not told, so that an agent is not shown where to stop short. */
-function listedRule({ spec: { approval, evidence: _, ...rule }, permission }: Rule): Listed['rules'][number] {
+function listedRule({ spec: { approval, ...rule }, permission }: Rule): Listed['rules'][number] {
   if (permission.spec.exception || (approval && approval.when === undefined)) return { ...rule, approval: 'always' };
   return approval ? { ...rule, approval: 'sometimes' } : rule;
 }
