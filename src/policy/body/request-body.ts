@@ -9,8 +9,8 @@ import { parseJson } from './json.ts';
 
 export const EMPTY: Document = { value: undefined, naming: JSON_NAMING };
 
-const JSON_TYPE = /^application\/(?:json|[\w.+-]+\+json|x-amz-json-1\.[01])$/;
-const FORM_TYPE = 'application/x-www-form-urlencoded';
+export const JSON_TYPE = /^application\/(?:json|[\w.+-]+\+json|x-amz-json-1\.[01])$/;
+export const FORM_TYPE = 'application/x-www-form-urlencoded';
 
 type Parser = (text: string) => Document | Refusal;
 
