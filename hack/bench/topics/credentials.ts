@@ -1,5 +1,5 @@
 // What each kind of credential, and the response guard, cost the gateway. The client and the upstream share its cores,
-// so the measure is the gateway's own processor time. Variants take many short turns, and each figure is a median.
+// so the measure is the gateway's own processor time. Variants take turns, and each figure is a median over the rounds.
 import assert from 'node:assert/strict';
 import { hash, randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
@@ -82,7 +82,7 @@ export async function run(): Promise<Figure[]> {
   }
 
   try {
-    const small = await compare([NONE, ...Object.keys(kinds)], 'small', 110, 8, 5);
+    const small = await compare([NONE, ...Object.keys(kinds)], 'small', 90, 8, 5);
     const figures: Figure[] = [
       { name: '1 KiB answers, bearer over no credential', value: small('bearer', NONE), unit: '%' },
       ...Object.keys(kinds)
@@ -96,7 +96,8 @@ export async function run(): Promise<Figure[]> {
     ];
     for (const body of ['random', 'text', 'gzip'] as const) {
       const guarded = body === 'gzip' ? ['bearer'] : ['bearer', 'github-app', 'aws-sigv4'];
-      const large = await compare([NONE, ...guarded], body, body === 'gzip' ? 15 : 80, 1, 1);
+      // A full garbage collection comes every few downloads and costs as much as two, so each turn spans several.
+      const large = await compare([NONE, ...guarded], body, 7, 1, body === 'gzip' ? 6 : 20);
       for (const kind of guarded) {
         figures.push({
           name: `8 MiB download (${body}), ${kind} over no credential`,
