@@ -77,4 +77,4 @@ for (const [file, value] of machine.machineWideSettings()) {
   console.error(`${file} changed during the run, from ${settings.get(file)?.trim()} to ${value.trim()}.`);
   process.exitCode = 1;
 }
-console.log(`The cluster is gone. Its logs, and those of its pods, are in ${LOGS}`);
+console.log(`The cluster is gone. Its logs are in ${LOGS}`);

@@ -1,10 +1,10 @@
 import { resourcePath } from '../kube/cluster.ts';
-import { authorityDefect } from '../pki/authority.ts';
+import { authorityDefect, certificatesIn } from '../pki/authority.ts';
 import { type Context, Input, type WatchedOne, type Write } from './context.ts';
 import { isManaged } from './managed.ts';
 import { ANNOTATIONS } from './names.ts';
 import { createOwnSecret, type Secret, textOf, watchOwnSecret } from './own-secret.ts';
-import { certificatesIn, endOverlap, found, isAged, type Lineage, rotate } from './rotation.ts';
+import { endOverlap, found, isAged, type Lineage, rotate } from './rotation.ts';
 
 function lineageOf(secret: Secret): Lineage {
   const signer = { cert: textOf(secret, 'tls.crt'), key: textOf(secret, 'tls.key') };

@@ -1,5 +1,5 @@
 import { X509Certificate } from 'node:crypto';
-import type { Authority } from '../pki/authority.ts';
+import { type Authority, certificatesIn } from '../pki/authority.ts';
 import { createAuthority, crossSign } from '../pki/issue.ts';
 
 /**
@@ -18,10 +18,6 @@ export interface Lineage {
   readonly roots: readonly string[];
   /** Until then, a gateway that has not yet seen the rotation may still sign with an earlier root. */
   readonly overlapUntil: number | undefined;
-}
-
-export function certificatesIn(pem: string): string[] {
-  return pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g)?.map((block) => `${block}\n`) ?? [];
 }
 
 export async function found(now: number): Promise<Lineage> {

@@ -2,11 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { link, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Authority, authorityDefect, type AuthoritySource } from '../pki/authority.ts';
+import { type Authority, authorityDefect, type AuthoritySource, certificatesIn } from '../pki/authority.ts';
 import { createAuthority } from '../pki/issue.ts';
-
-/** Only certificates may be copied out of the key's file, wherever the key stands in it. */
-const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 /** Readers see the whole file or none. The first writer wins. */
 async function publish(path: string, text: string, mode: number): Promise<void> {
@@ -43,9 +40,9 @@ export async function openFileAuthority(stateDir: string): Promise<AuthoritySour
 
   const key = await readFile(keyFile, 'utf8');
   if (!hadCertificate) {
-    const copies = key.match(CERTIFICATE);
-    if (!copies) throw unusable('its certificate is missing');
-    await publish(certFile, `${copies.join('\n')}\n`, 0o644);
+    const copies = certificatesIn(key).join('');
+    if (copies === '') throw unusable('its certificate is missing');
+    await publish(certFile, copies, 0o644);
   }
 
   const authority: Authority = { key, cert: await readFile(certFile, 'utf8') };

@@ -11,6 +11,11 @@ export interface AuthoritySource {
   current(): Authority | undefined;
 }
 
+/** Each certificate in PEM text, and nothing else that stands in it. */
+export function certificatesIn(pem: string): string[] {
+  return pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g)?.map((block) => `${block}\n`) ?? [];
+}
+
 function attempt<T>(parse: () => T): T | undefined {
   try {
     return parse();

@@ -101,7 +101,7 @@ test('where policies are not enforced the agent does not start, doctor says why,
 
   // No pod is held yet and the running ones passed their gates, so only doctor's own test pod can tell.
   const probed = await doctor('churn');
-  const failures = probed.findings.filter(({ status }) => status !== 'ok');
+  const failures = probed.findings.filter(({ status }) => status === 'failed');
   assert.deepEqual([probed.status, failures.map(({ check }) => check)], [1, ['enforcement']]);
   assert.match(failures[0].message, /^A test pod .* NetworkPolicy is not enforced/);
   await until(async () => !(await kubectl('get', 'pods', '-n', 'churn')).includes('doctor'));

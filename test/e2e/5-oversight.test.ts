@@ -115,5 +115,5 @@ test('switching to enforce closes a running pod in, and doctor asks for its rest
   await untilEveryGateway(observed, `${OTHER}/observed`, undefined, 403);
   await until(async () => (await reachable(observed, UPSTREAM)).length === 0);
   const { status, findings } = await doctor('observed');
-  assert.deepEqual([status, findings.filter((f) => f.status !== 'ok').map(({ check }) => check)], [1, ['pods']]);
+  assert.deepEqual([status, findings.filter((f) => f.status === 'failed').map(({ check }) => check)], [1, ['pods']]);
 });

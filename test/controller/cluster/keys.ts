@@ -3,7 +3,7 @@ import { request as httpsRequest } from 'node:https';
 import { describe, test } from 'node:test';
 import { Decrypter, Encrypter } from 'age-encryption';
 import { MAX_REVIEW_BYTES } from '../../../src/controller/admission/server.ts';
-import { certificatesIn } from '../../../src/controller/rotation.ts';
+import { certificatesIn } from '../../../src/pki/authority.ts';
 import { resourcePath } from '../../../src/kube/cluster.ts';
 import { createAuthority } from '../../../src/pki/issue.ts';
 import { argsOf } from '../../chart/render.ts';

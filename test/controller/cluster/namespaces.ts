@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { X509Certificate } from 'node:crypto';
 import { describe, test } from 'node:test';
 import { rootCertificates } from 'node:tls';
-import { certificatesIn } from '../../../src/controller/rotation.ts';
+import { certificatesIn } from '../../../src/pki/authority.ts';
 import { eventually } from '../../support/eventually.ts';
 import { admit, HOME, namespace, ref } from '../install.ts';
 import { api } from './installed.ts';
