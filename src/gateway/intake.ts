@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { Refusal } from '../api/refusal.ts';
 import { tooLarge } from '../policy/body-limits.ts';
 import type { Account } from './budget.ts';
+import { notePassed } from './spent-buffers.ts';
 
 /** While the gateway waits for a body that it must hold. A streamed one has the general idle limit. */
 export const BODY_PAUSE_LIMIT_MS = 60_000;
@@ -115,6 +116,7 @@ export class Intake {
     this.#source ??= this.#open()
       .on('data', (chunk: Buffer) => {
         this.size += chunk.length;
+        notePassed(chunk.length);
         this.#onChunk?.(chunk);
       })
       .on('end', () => {

@@ -4,6 +4,7 @@ import { quote } from '../api/text.ts';
 import { type HeaderList, headerValue } from '../policy/action.ts';
 import type { ResponseSink } from '../upstream/response-sink.ts';
 import type { Call } from './call.ts';
+import { notePassed } from './spent-buffers.ts';
 import type { Verdict } from './verdict.ts';
 
 /** Only the target's origin is told: its path and query may be a signed link. */
@@ -45,6 +46,7 @@ export class Relay implements ResponseSink {
   write(chunk: Buffer): boolean {
     if (this.#call.ended) return true;
     this.#call.responseBytes += chunk.length;
+    notePassed(chunk.length);
     return this.#reply.write(chunk);
   }
 

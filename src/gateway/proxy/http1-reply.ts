@@ -10,6 +10,7 @@ import { type WireRefusal, wireRefusal } from './refusal-forms.ts';
 
 /** Writing it sends the head as it is. `flushHeaders` would re-encode bytes beyond ASCII. */
 const NOTHING = Buffer.alloc(0);
+const BULK_BYTES = 8 * 1024;
 /** For a WebSocket's last frames to leave once the other side has closed. */
 const LINGER_MS = 5000;
 
@@ -110,6 +111,12 @@ export class Http1Reply implements Reply, OpenReply {
 
   write(chunk: Buffer): boolean {
     this.#written = true;
+    const { socket } = this.#response;
+    // TLS hands a download over in 16 KiB records. All that came in one turn of the event loop leaves in one write.
+    if (chunk.length >= BULK_BYTES && socket?.writableCorked === 0) {
+      socket.cork();
+      setImmediate(() => socket.uncork());
+    }
     return this.#response.write(chunk);
   }
 

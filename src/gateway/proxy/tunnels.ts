@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
-import { type SecureContext, TLSSocket } from 'node:tls';
+import { type SecureContext, TLSSocket, type TLSSocketOptions } from 'node:tls';
 import { LRUCache } from 'lru-cache';
 import type { Agent } from '../../api/agent.ts';
 import type { Log } from '../../api/log.ts';
@@ -30,6 +30,8 @@ export type Serve = (socket: Socket, connection: Connection, protocol: 'h1' | 'h
 
 const ESTABLISHED = Buffer.from('HTTP/1.1 200 Connection established\r\n\r\n');
 const TLS_HANDSHAKE = 0x16;
+/** Lets a download leave in writes this large. It is also what a client that stops reading leaves queued. */
+const WRITE_AHEAD_BYTES = 256 * 1024;
 const ALPN = ['h2', 'http/1.1'];
 /** A client with the wrong trust store fails every time, and the log needs to say so once in a while. */
 const WARN_EVERY_MS = 60_000;
@@ -107,7 +109,12 @@ export class Tunnels {
 
   #decrypt(socket: Socket, connection: Connection, opening: Opening): void {
     const { caller, origin, authority, secureContext } = opening;
-    const secure = new TLSSocket(socket, { isServer: true, secureContext, ALPNProtocols: ALPN });
+    const secure = new TLSSocket(socket, {
+      isServer: true,
+      secureContext,
+      ALPNProtocols: ALPN,
+      highWaterMark: WRITE_AHEAD_BYTES,
+    } as TLSSocketOptions);
     let cause = 'the client closed the connection';
     const fail = ({ code }: NodeJS.ErrnoException): void => {
       cause = code ?? cause;
