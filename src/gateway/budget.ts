@@ -4,6 +4,9 @@ import { Refusal } from '../api/refusal.ts';
 export const CONNECTION_BYTES = 24 * 1024;
 export const CALL_BYTES = 8 * 1024;
 
+/** What waits in buffers on both sides while a client is behind with its reading. */
+export const BACKLOG_BYTES = 256 * 1024;
+
 /** Each new host costs a certificate. A browser meets a few hundred in a burst. */
 export const NEW_HOST_BURST = 400;
 export const NEW_HOSTS_PER_SECOND = 20;
@@ -16,7 +19,8 @@ export class Account {
   held = 0;
   #hosts = NEW_HOST_BURST;
   #hostsAt = performance.now();
-  readonly #lookups = new Map<string, Promise<unknown>>();
+  #lookUps = 0;
+  readonly #waiting = new Set<() => Promise<unknown>>();
 
   constructor(budget: Budget) {
     this.#budget = budget;
@@ -24,11 +28,11 @@ export class Account {
 
   /**
    * A caller may hold as much as it leaves free. One alone gets half of the budget, two a third each, and so on: there
-   * is always room for a caller that holds little.
+   * is always room for a caller that holds little. `leeway` stretches that for a call that is already under way.
    */
-  take(bytes: number): Refusal | undefined {
+  take(bytes: number, leeway = 1): Refusal | undefined {
     const budget = this.#budget;
-    if (this.held + bytes > budget.free - bytes) {
+    if (this.held + bytes > leeway * (budget.free - bytes)) {
       return new Refusal(
         'agent-limit',
         "This pod's connections, calls and bodies fill its share of the gateway's memory.",
@@ -52,17 +56,22 @@ export class Account {
     return undefined;
   }
 
-  /** Runs a look-up of `host` once this caller has a turn. */
-  async inTurn<T>(host: string, lookUp: () => Promise<T>): Promise<T> {
-    while (!this.#lookups.has(host) && this.#lookups.size >= CONCURRENT_LOOKUPS)
-      await Promise.race(this.#lookups.values());
-    const result = lookUp();
-    if (!this.#lookups.has(host))
-      this.#lookups.set(
-        host,
-        result.finally(() => this.#lookups.delete(host)),
-      );
-    return result;
+  /** Calls `start` once this caller has a turn to look a name up. It gives the way to leave the queue before that. */
+  queueLookUp(start: () => Promise<unknown>): () => void {
+    this.#waiting.add(start);
+    this.#nextLookUp();
+    return () => this.#waiting.delete(start);
+  }
+
+  #nextLookUp(): void {
+    const [start] = this.#waiting;
+    if (!start || this.#lookUps >= CONCURRENT_LOOKUPS) return;
+    this.#waiting.delete(start);
+    this.#lookUps++;
+    void start().finally(() => {
+      this.#lookUps--;
+      this.#nextLookUp();
+    });
   }
 
   /** Forgetting it would give its caller nothing. */

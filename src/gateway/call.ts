@@ -1,8 +1,11 @@
 import { REASONS } from '../api/reasons.ts';
 import type { CallFacts, CallResult } from '../api/record.ts';
 import type { Refusal } from '../api/refusal.ts';
+import type { Origin } from '../policy/origin.ts';
+import type { Resolution } from '../upstream/resolver.ts';
 import type { Progress } from '../upstream/transfer.ts';
-import type { Account } from './budget.ts';
+import type { Upstreams } from '../upstream/upstreams.ts';
+import { type Account, BACKLOG_BYTES } from './budget.ts';
 import type { Exchange } from './exchange.ts';
 import { newFacts, noteRefusal } from './facts.ts';
 import { CLIENT_GONE, Intake } from './intake.ts';
@@ -22,6 +25,7 @@ export class Call implements Progress {
   readonly #onEnd: (call: Call, result: CallResult) => void;
   readonly #began = performance.now();
   #status: number | undefined;
+  #behind = false;
   #waitedMs = 0;
   #decisionMs: number | undefined;
   #sentAt = 0;
@@ -44,6 +48,24 @@ export class Call implements Progress {
     return value;
   }
 
+  lookUp(origin: Origin, upstreams: Upstreams): Promise<Resolution> {
+    const { promise, resolve } = Promise.withResolvers<Resolution>();
+    const start = (): Promise<void> =>
+      Promise.resolve(upstreams.known(origin) ?? upstreams.lookUp(origin)).then(resolve);
+    if (this.ended) resolve(CLIENT_GONE);
+    // Joining a look-up that is under way takes no turn.
+    else if (upstreams.isLookingUp(origin)) void start();
+    else {
+      const leave = this.account.queueLookUp(start);
+      const cancel = (): void => {
+        leave();
+        resolve(CLIENT_GONE);
+      };
+      this.work = { cancel };
+    }
+    return this.wait(promise);
+  }
+
   decided(): number {
     return (this.#decisionMs ??= performance.now() - this.#began - this.#waitedMs);
   }
@@ -58,6 +80,19 @@ export class Call implements Progress {
   answered(status: number): void {
     this.#status = status;
     this.#upstreamMs = performance.now() - this.#sentAt;
+  }
+
+  /** The agent reads more slowly than the upstream writes, so buffers fill. */
+  behind(): void {
+    if (this.#behind || this.ended) return;
+    const refusal = this.account.take(BACKLOG_BYTES, 3);
+    if (refusal) this.stop(refusal);
+    else this.#behind = true;
+  }
+
+  caughtUp(): void {
+    if (this.#behind) this.account.give(BACKLOG_BYTES);
+    this.#behind = false;
   }
 
   /** The upstream's answer has been passed on whole. */
@@ -86,6 +121,7 @@ export class Call implements Progress {
   #report(refusal: Refusal | undefined): void {
     const status = this.#status;
     this.intake.release();
+    this.caughtUp();
     this.#onEnd(this, {
       outcome: refusal ? REASONS[refusal.reason].outcome : (status ?? 0) >= 400 ? 'upstream-rejected' : 'completed',
       reason: refusal?.reason,

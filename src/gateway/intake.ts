@@ -14,6 +14,8 @@ const NOTHING = Buffer.alloc(0);
 export const CLIENT_GONE = new Refusal('client-gone', 'The client left before the call ended.');
 
 export interface StreamWatcher {
+  /** Sees every byte before it goes on. What was held has passed such a check already. */
+  readonly vet: ((bytes: Buffer) => Refusal | undefined) | undefined;
   stop(refusal: Refusal): void;
   /** The whole body has passed. */
   hashed(bodyHash: string): void;
@@ -25,6 +27,7 @@ export class Intake {
   size = 0;
   complete: boolean;
   readonly #open: () => Readable;
+  readonly #length: number | undefined;
   readonly #account: Account;
   #source: Readable | undefined;
   #chunks: Buffer[] = [];
@@ -35,6 +38,7 @@ export class Intake {
 
   constructor(open: () => Readable, length: number | undefined, account: Account) {
     this.#open = open;
+    this.#length = length;
     this.#account = account;
     this.complete = length === 0;
   }
@@ -84,17 +88,22 @@ export class Intake {
   /** What is held and all that follows. It never ends cleanly unless the agent's body did, within `maxBytes`. */
   stream(maxBytes: number, watcher: StreamWatcher): Readable {
     const hash = createHash('sha256').update(this.bytes);
+    watcher.vet?.(this.bytes);
     const onStop = (refusal: Refusal | undefined): void => {
       if (refusal) return void body.destroy();
-      watcher.hashed(hash.digest('hex'));
+      if (this.size !== this.#length) watcher.hashed(hash.digest('hex'));
       body.push(null);
     };
     const onChunk = (chunk: Buffer): void => {
-      if (this.size > maxBytes) return watcher.stop(tooLarge(maxBytes));
+      const refusal = this.size > maxBytes ? tooLarge(maxBytes) : watcher.vet?.(chunk);
+      if (refusal) return watcher.stop(refusal);
       hash.update(chunk);
+      // With its declared length the upstream has it all, whether or not the agent ever ends it.
+      if (this.size === this.#length) watcher.hashed(hash.digest('hex'));
       if (!body.push(chunk)) this.#source?.pause();
     };
     const body: Readable = new Readable({ read: () => this.#listen(onStop, onChunk) }).on('error', () => {});
+    if (this.size === this.#length) watcher.hashed(hash.digest('hex'));
     if (this.size > 0) body.push(this.bytes);
     return body;
   }

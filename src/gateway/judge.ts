@@ -1,51 +1,42 @@
 import type { Agent } from '../api/agent.ts';
-import { REASONS } from '../api/reasons.ts';
+import type { CallFacts } from '../api/record.ts';
 import { Refusal } from '../api/refusal.ts';
-import type { Action } from '../policy/action.ts';
-import { type Destination, vetAddresses } from '../policy/address.ts';
-import { observedOperations } from '../policy/body/observe.ts';
+import type { Destination } from '../policy/address.ts';
 import { canonicalize } from '../policy/canonical.ts';
-import { isDeniedOrigin } from '../policy/ceilings.ts';
 import { conclude } from '../policy/decide.ts';
 import type { Grants } from '../policy/grants.ts';
-import { maskPath } from '../policy/mask-path.ts';
-import { type Head, judgeBody, judgeHead, type ReadBody, readBody } from '../policy/matcher.ts';
-import type { Network } from '../policy/network.ts';
+import { type Head, judgeBody, judgeHead, type ReadBody, subjectOf } from '../policy/matcher.ts';
 import type { Origin } from '../policy/origin.ts';
 import type { Snapshot } from '../policy/snapshot.ts';
 import type { Caller, Identified, Identity, PolicySource } from '../policy/source.ts';
-import type { Resolution } from '../upstream/resolver.ts';
-import { type Upstreams, vetUnresolved } from '../upstream/upstreams.ts';
+import { vetUnresolved } from '../upstream/upstreams.ts';
 import type { Call } from './call.ts';
-import { noteAction, noteAgent, noteDecision, noteRefusal } from './facts.ts';
-import { holdForObserving, holdForRules, holdGitCommands, isGitPush } from './reading.ts';
+import { noteAction, noteAgent, noteDecision } from './facts.ts';
+import { observe, type ObserveOptions } from './observing.ts';
+import { heldBody, holdForRules, holdGitCommands, isGitPush } from './reading.ts';
 import type { Verdict } from './verdict.ts';
 
-export interface JudgeOptions {
+export interface JudgeOptions extends ObserveOptions {
   readonly source: PolicySource & Identity;
-  readonly upstreams: Upstreams;
   readonly maxPolicyAgeMs: number;
-  readonly observeNetworks: readonly Network[];
-  /** A keyed hash of an agent's own key. */
-  readonly fingerprint: (key: string) => string;
 }
 
 const NO_POLICY = new Refusal('policy-unavailable', 'The policy has not been read yet.');
-const KEY_NAME = /^(?:authorization|(?:.*[-_])?(?:api[-_]?key|key|token|secret))$/i;
-const NOT_KEYS: ReadonlySet<string> = new Set(['idempotency-key', 'sec-websocket-key']);
 
 export function demandProof(grants: Grants, origin: Origin, { proven }: Identified): Refusal | undefined {
   if (proven || !grants.needsProof(origin)) return undefined;
   return new Refusal('proxy-auth-required', `Calls to ${origin.text} need the password in this pod's proxy URL.`);
 }
 
-function ownKeyIn({ headers, query }: Action): string | undefined {
-  const at = headers.findIndex((name, index) => index % 2 === 0 && KEY_NAME.test(name) && !NOT_KEYS.has(name));
-  return at === -1 ? query.find(({ name }) => /^(?:api[-_]?key|access_token)$/i.test(name))?.value : headers[at + 1];
-}
-
-function heldBody({ intake }: Call, action: Action): ReadBody {
-  return readBody(action, intake.bytes, intake.complete);
+/** The record of a refused body still says what it would have done. */
+function noteContent(facts: CallFacts, head: Head, agent: Agent, body: ReadBody, refusal: Refusal): Refusal {
+  const { permission, rule } = refusal.notes;
+  const nearest = head.candidates.find((match) => match.rule.key === `${permission}/${rule}`);
+  if (!nearest || !body.complete) return refusal;
+  const subject = subjectOf(agent, head.action, nearest, nearest.params, body);
+  facts.operations = nearest.rule.inspection.operations(subject);
+  facts.evidence = nearest.rule.inspection.evidence(subject);
+  return refusal;
 }
 
 /** The stages from identifying a caller to vetting its destination. Nothing is resolved for a call that no rule allows. */
@@ -96,7 +87,7 @@ export class Judge {
       if (failure || intake.size === 0) return failure ?? this.judge(call);
     }
     const verdict = head instanceof Refusal ? head : await this.#judgeRest(call, snapshot, agent, head);
-    if (agent.mode === 'observe') return this.#observe(call, snapshot, agent, action, verdict);
+    if (agent.mode === 'observe') return observe(call, { snapshot, agent, action }, verdict, this.#options);
     // git shows a refused push only in a report that names its refs.
     if (verdict instanceof Refusal && isGitPush(action)) await holdGitCommands(intake, action);
     return verdict;
@@ -107,20 +98,17 @@ export class Judge {
     const reading = holdForRules(call.intake, head);
     const failure = reading && (await call.wait(reading));
     if (failure) return failure;
-    const body = heldBody(call, action);
+    let body = heldBody(call.intake, action);
     const matches = judgeBody(head, agent, body);
-    if (matches instanceof Refusal) {
-      const subjects = head.candidates.map(({ rule, params }) => ({
-        rule,
-        subject: { agent, action, params, body: body.content },
-      }));
-      const seen = subjects.find(({ rule }) => rule.name === matches.notes.rule && body.complete);
-      call.facts.operations = seen?.rule.inspection.operations(seen.subject);
-      call.facts.evidence = seen?.rule.inspection.evidence(seen.subject);
-      return matches;
-    }
+    if (matches instanceof Refusal) return noteContent(call.facts, head, agent, body, matches);
 
-    const destinations = this.#options.upstreams.known(action.origin) ?? (await this.#lookUp(call, action.origin));
+    const { upstreams } = this.#options;
+    let destinations = upstreams.known(action.origin);
+    if (!destinations) {
+      // Parsed, a body can be fifty times the size that was counted for it, so it is never kept through a wait.
+      body = heldBody(call.intake, action);
+      destinations = await call.lookUp(action.origin, upstreams);
+    }
     if (destinations instanceof Refusal) return destinations;
     call.facts.address ??= destinations[0]?.text;
     const decision = conclude(head, matches, agent, body, destinations);
@@ -134,7 +122,6 @@ export class Judge {
       snapshot,
       agent,
       action,
-      body,
       decision,
       enforced,
       headers: enforced ? headers : action.headers,
@@ -146,55 +133,5 @@ export class Judge {
     const { source, maxPolicyAgeMs } = this.#options;
     if (source.ageMs() <= maxPolicyAgeMs) return vetUnresolved(destinations, origin);
     return new Refusal('policy-stale', `The policy was last confirmed ${Math.round(source.ageMs() / 1000)} s ago.`);
-  }
-
-  /** Records what enforcement would have done. A call that policy refuses passes, without any stored secret. */
-  async #observe(
-    call: Call,
-    snapshot: Snapshot,
-    agent: Agent,
-    action: Action,
-    verdict: Verdict | Refusal,
-  ): Promise<Verdict | Refusal> {
-    const { facts, intake } = call;
-    const refused = verdict instanceof Refusal;
-    if (refused && (REASONS[verdict.reason].outcome !== 'policy-denied' || verdict.reason === 'agent-limit'))
-      return verdict;
-    facts.observed = refused ? verdict.reason : verdict.decision?.needs.length ? 'ask' : 'allow';
-    const ownKey = ownKeyIn(action);
-    facts.agentKey = ownKey && this.#options.fingerprint(ownKey);
-    if (refused) {
-      // Drafts are made from this, and the nearest rule's pattern would be wider than the call.
-      facts.route = maskPath(action.path);
-      noteRefusal(facts, verdict);
-    }
-    if (isDeniedOrigin(snapshot.ceilings, action.origin)) return verdict;
-    if (!facts.operations) {
-      const failure = await holdForObserving(intake, action);
-      if (failure) return failure;
-      if (intake.size > 0) facts.operations = observedOperations(action, heldBody(call, action).content);
-    }
-    if (!refused) return verdict;
-    const destinations = this.#options.upstreams.known(action.origin) ?? (await this.#lookUp(call, action.origin));
-    if (destinations instanceof Refusal) return destinations;
-    facts.address = destinations[0]?.text;
-    const closed = vetAddresses(destinations, this.#options.observeNetworks, false);
-    const { headers } = action;
-    return (
-      closed ?? {
-        snapshot,
-        agent,
-        action,
-        body: undefined,
-        decision: undefined,
-        enforced: false,
-        headers,
-        destinations,
-      }
-    );
-  }
-
-  #lookUp(call: Call, origin: Origin): Promise<Resolution> {
-    return call.wait(call.account.inTurn(origin.host, () => this.#options.upstreams.lookUp(origin)));
   }
 }

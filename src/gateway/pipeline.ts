@@ -7,6 +7,7 @@ import type { Recorder } from '../audit/recorder.ts';
 import type { Attached, Credentials } from '../credentials/attach.ts';
 import { isSafeMethod } from '../policy/action.ts';
 import { digestOf, EMPTY_BODY_HASH, sha256 } from '../policy/digest.ts';
+import { watchForm } from '../policy/form-override.ts';
 import type { Permit } from '../policy/permit.ts';
 import { RateLimits } from '../policy/rate-limits.ts';
 import type { Snapshot } from '../policy/snapshot.ts';
@@ -20,7 +21,7 @@ import { noteAgent } from './facts.ts';
 import { guardResponse } from './guard/guard.ts';
 import type { Judge } from './judge.ts';
 import { Relay } from './relay.ts';
-import { revocationOf } from './revocation.ts';
+import { renew } from './revocation.ts';
 import type { Verdict } from './verdict.ts';
 
 export interface PipelineOptions {
@@ -56,7 +57,7 @@ export class Pipeline {
     let due: NodeJS.Immediate | undefined;
     const review = (): void => {
       due = undefined;
-      for (const [call, { verdict }] of this.#open) if (verdict) void this.#review(call, verdict);
+      for (const [call, passage] of this.#open) void this.#review(call, passage);
     };
     options.source.onChange(() => (due ??= setImmediate(review)));
     setInterval(review, REVIEW_MS).unref();
@@ -167,8 +168,13 @@ export class Pipeline {
       if (facts.digest === undefined) hashed(intake.size === 0 ? EMPTY_BODY_HASH : sha256(intake.bytes));
       return intake.size === 0 ? undefined : intake.bytes;
     }
-    const maxBytes = enforced ? (decision?.match.rule.body?.maxBytes ?? 0) : Number.POSITIVE_INFINITY;
-    return intake.stream(maxBytes, { hashed, stop: (refusal) => call.stop(refusal) });
+    const rule = enforced ? decision?.match.rule : undefined;
+    const maxBytes = rule ? (rule.body?.maxBytes ?? 0) : Number.POSITIVE_INFINITY;
+    return intake.stream(maxBytes, {
+      hashed,
+      vet: rule && watchForm(action, rule),
+      stop: (refusal) => call.stop(refusal),
+    });
   }
 
   #send(call: Call, verdict: Verdict, permit: Permit, attached: Partial<Attached> & Pick<Attached, 'outgoing'>): void {
@@ -182,15 +188,19 @@ export class Pipeline {
     transfer.start();
   }
 
-  async #review(call: Call, verdict: Verdict): Promise<void> {
+  async #review(call: Call, passage: Passage): Promise<void> {
+    const { verdict } = passage;
+    if (!verdict) return;
     const { judge, credentials } = this.#options;
     try {
       const who = await judge.identify(call.exchange.caller);
       if (who instanceof Refusal) return call.stop(new Refusal('permission-revoked', who.detail));
       const credential = verdict.decision?.match.credential;
       const gone = credential && call.sent && !credentials.available(credential);
-      const revoked = revocationOf(verdict, judge.policy() as Snapshot, who.agent, Date.now());
-      if (revoked || gone) call.stop(revoked ?? new Refusal('permission-revoked', "The credential's Secret is gone."));
+      if (gone) return call.stop(new Refusal('permission-revoked', "The credential's Secret is gone."));
+      const renewed = renew(verdict, call.intake, judge.policy() as Snapshot, who.agent, Date.now());
+      if (renewed instanceof Refusal) call.stop(renewed);
+      else passage.verdict = renewed;
     } catch (error) {
       this.#fail(call, error);
     }

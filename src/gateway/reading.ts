@@ -3,7 +3,7 @@ import { needsWholeBody } from '../credentials/attach.ts';
 import { type Action, headerValue } from '../policy/action.ts';
 import { GIT_PUSH_TYPE, gitPrefixState } from '../policy/body/git.ts';
 import { DEFAULT_INSPECTED_BYTES, MAX_GIT_COMMAND_BYTES } from '../policy/body/limits.ts';
-import { bodyReaders, type Head } from '../policy/matcher.ts';
+import { bodyReaders, type Head, type ReadBody, readBody } from '../policy/matcher.ts';
 import type { Rule } from '../policy/model.ts';
 import type { Intake } from './intake.ts';
 
@@ -11,6 +11,10 @@ import type { Intake } from './intake.ts';
 export const SMALL_BODY_BYTES = 64 * 1024;
 
 type Reading = Promise<Refusal | undefined> | undefined;
+
+export function heldBody({ bytes, complete }: Intake, action: Action): ReadBody {
+  return readBody(action, bytes, complete);
+}
 
 export function isGitPush({ contentType }: Action): boolean {
   return contentType === GIT_PUSH_TYPE;
@@ -27,17 +31,13 @@ function largest(rules: readonly Rule[]): number {
 
 /** Holds as much of the body as the rules that may allow or bind the request need to see. */
 export function holdForRules(intake: Intake, head: Head): Reading {
-  const { bodyLength, headers } = head.action;
+  const { bodyLength } = head.action;
   if (bodyLength === 0) return undefined;
   const readers = bodyReaders(head);
   const whole = readers.filter(({ inspection }) => inspection.reads === 'whole');
   const signers = head.candidates.flatMap(({ rule, credential }) =>
     credential && needsWholeBody(credential) ? rule : [],
   );
-  // What a compressed body decodes to is kept too, and may be as large as a rule allows.
-  const compressed = whole.length > 0 && headerValue(headers, 'content-encoding') !== undefined;
-  const refusal = compressed ? intake.reserve(largest(whole)) : undefined;
-  if (refusal) return Promise.resolve(refusal);
   const limit = Math.max(largest(whole), largest(signers), bodyLength === undefined ? -1 : SMALL_BODY_BYTES);
   if (limit >= (bodyLength ?? 0)) return intake.hold(limit);
   return readers.length > whole.length ? holdGitCommands(intake, head.action) : undefined;

@@ -7,6 +7,9 @@ import type { Call } from './call.ts';
 import { notePassed } from './spent-buffers.ts';
 import type { Verdict } from './verdict.ts';
 
+/** Further ones are dropped: nothing slows an upstream that sends them to a client that does not read. */
+export const MAX_INTERIMS = 16;
+
 /** Only the target's origin is told: its path and query may be a signed link. */
 function redirectRefusal(status: number, location: string, base: string): Refusal {
   const target = URL.parse(location, base)?.origin ?? 'null';
@@ -19,6 +22,7 @@ export class Relay implements ResponseSink {
   readonly #call: Call;
   readonly #reply: ResponseSink;
   readonly #verdict: Verdict;
+  #interims = 0;
 
   constructor(call: Call, verdict: Verdict) {
     this.#call = call;
@@ -27,7 +31,7 @@ export class Relay implements ResponseSink {
   }
 
   interim(status: number, headers: HeaderList): void {
-    if (!this.#call.ended) this.#reply.interim(status, headers);
+    if (!this.#call.ended && this.#interims++ < MAX_INTERIMS) this.#reply.interim(status, headers);
   }
 
   start(status: number, statusText: string, headers: HeaderList): void {
@@ -47,11 +51,16 @@ export class Relay implements ResponseSink {
     if (this.#call.ended) return true;
     this.#call.responseBytes += chunk.length;
     notePassed(chunk.length);
-    return this.#reply.write(chunk);
+    if (this.#reply.write(chunk)) return true;
+    this.#call.behind();
+    return false;
   }
 
   onDrain(listener: () => void): void {
-    this.#reply.onDrain(listener);
+    this.#reply.onDrain(() => {
+      this.#call.caughtUp();
+      listener();
+    });
   }
 
   end(trailers: HeaderList): void {

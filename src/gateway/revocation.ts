@@ -1,9 +1,10 @@
 import type { Agent } from '../api/agent.ts';
 import { Refusal } from '../api/refusal.ts';
-import { conclude, type Decision } from '../policy/decide.ts';
+import { decideAction } from '../policy/decide.ts';
 import type { Match } from '../policy/fit.ts';
-import { judgeBody, judgeHead } from '../policy/matcher.ts';
+import { readBody } from '../policy/matcher.ts';
 import type { Snapshot } from '../policy/snapshot.ts';
+import type { Intake } from './intake.ts';
 import type { Verdict } from './verdict.ts';
 
 /** The compiler keeps an unchanged object, so this spares nearly every open call a new judgement. */
@@ -22,28 +23,27 @@ function untouched(
   return snapshot.invalid.length === 0 || !snapshot.grantsFor(agent).suspendedBy(credential?.key, action.origin);
 }
 
-function rejudge(
-  { action, body, destinations }: Verdict,
+function revoked(detail: string): Refusal {
+  return new Refusal('permission-revoked', detail);
+}
+
+/** The verdict that an open call has on today's policy, or why it must end. */
+export function renew(
+  verdict: Verdict,
+  intake: Intake,
   snapshot: Snapshot,
   agent: Agent,
   now: number,
-): Decision | Refusal {
-  const head = judgeHead(snapshot.grantsFor(agent), action, now);
-  if (head instanceof Refusal) return head;
-  const matches = judgeBody(head, agent, body);
-  return matches instanceof Refusal ? matches : conclude(head, matches, agent, body, destinations);
-}
-
-/** Why a call that was allowed is so no longer, if it is not. */
-export function revocationOf(verdict: Verdict, snapshot: Snapshot, agent: Agent, now: number): Refusal | undefined {
-  const { decision } = verdict;
-  if (agent.uid !== verdict.agent.uid) return new Refusal('permission-revoked', 'Another pod now has this address.');
-  if (!verdict.enforced && agent.mode === 'observe') return undefined;
-  if (decision && untouched(decision.match, verdict, snapshot, agent, now)) return undefined;
-  const renewed = rejudge(verdict, snapshot, agent, now);
-  if (renewed instanceof Refusal)
-    return new Refusal('permission-revoked', `The call is no longer allowed. ${renewed.detail}`);
+): Verdict | Refusal {
+  const { action, decision, destinations } = verdict;
+  if (agent.uid !== verdict.agent.uid) return revoked('Another pod now has this address.');
+  if (!verdict.enforced && agent.mode === 'observe') return verdict;
+  if (decision && untouched(decision.match, verdict, snapshot, agent, now)) return verdict;
+  // Of a body that was streamed, only the start is still here.
+  const body = readBody(action, intake.bytes, intake.complete && intake.bytes.length === intake.size);
+  const renewed = decideAction(snapshot.grantsFor(agent), agent, action, body, now, destinations);
+  if (renewed instanceof Refusal) return revoked(`The call is no longer allowed. ${renewed.detail}`);
   const same = renewed.match.credential?.key === decision?.match.credential?.key;
-  if (same && renewed.needs.length <= (decision?.needs.length ?? 0)) return undefined;
-  return new Refusal('permission-revoked', 'The call now needs another credential or an approval.');
+  if (same && renewed.needs.length <= (decision?.needs.length ?? 0)) return { ...verdict, decision: renewed };
+  return revoked('The call now needs another credential or an approval.');
 }

@@ -2,7 +2,6 @@ import type { Agent } from '../api/agent.ts';
 import type { Action, HeaderList } from '../policy/action.ts';
 import type { Destination } from '../policy/address.ts';
 import type { Decision } from '../policy/decide.ts';
-import type { ReadBody } from '../policy/matcher.ts';
 import type { Snapshot } from '../policy/snapshot.ts';
 
 /** A call may go, once its decision's approvals and charges are met. */
@@ -10,7 +9,6 @@ export interface Verdict {
   readonly snapshot: Snapshot;
   readonly agent: Agent;
   readonly action: Action;
-  readonly body: ReadBody | undefined;
   /** Undefined for a call that no rule allows, and that passes because its agent is only observed. */
   readonly decision: Decision | undefined;
   /** False while observing, unless a stored secret is at stake: what the rule would stop is then only recorded. */

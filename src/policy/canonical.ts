@@ -10,6 +10,9 @@ import { parseQuery, type QueryParameter } from './query.ts';
 
 /** Common servers take 100. */
 export const MAX_HEADERS = 256;
+/** A request's line and headers. Signed URLs and Kerberos tickets pass node:http's default of 16 KiB. */
+export const MAX_HEAD_BYTES = 64 * 1024;
+export const HEAD_TOO_LARGE = malformed(`The head is over ${MAX_HEAD_BYTES} bytes.`);
 
 const METHOD = /^[A-Z][-A-Z]{0,31}$/;
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
@@ -37,21 +40,18 @@ export function requestFromUrl(
 ): RawRequest | Refusal {
   const parts = splitUrl(url);
   if (!parts) return new Refusal('invalid-url', 'The URL must start with https:// or http://.');
+  if (headers.reduce((sum, text) => sum + text.length, url.length) > MAX_HEAD_BYTES) return HEAD_TOO_LARGE;
   let websocket = false;
+  const trimmed: string[] = [];
   for (let at = 0; at < headers.length; at += 2) {
     const [name, value] = [headers[at] as string, headers[at + 1] as string];
     if (!TOKEN.test(name) || /[^\t\x20-\x7e\x80-\xff]/.test(value)) {
       return malformed(`The header ${quote(name)} has a character that HTTP does not allow.`);
     }
-    websocket ||= name.toLowerCase() === 'upgrade' && value.toLowerCase() === 'websocket';
+    websocket ||= name.toLowerCase() === 'upgrade' && value.trim().toLowerCase() === 'websocket';
+    trimmed.push(name, /[^ \t](?:.*[^ \t])?/.exec(value)?.[0] ?? '');
   }
-  return {
-    method,
-    ...parts,
-    headers: headers.map((text) => text.replace(/^[ \t]+|[ \t]+$/g, '')),
-    bodyLength,
-    websocket,
-  };
+  return { method, ...parts, headers: trimmed, bodyLength, websocket };
 }
 
 /** A repeated header is one list (RFC 9110 section 5.3). Joined, it cannot be judged by one value and obeyed by another. */

@@ -4,6 +4,7 @@ import type { Action, RawRequest } from './action.ts';
 import type { Destination } from './address.ts';
 import { canonicalize } from './canonical.ts';
 import type { Match } from './fit.ts';
+import type { Grants } from './grants.ts';
 import { type Head, judgeAddresses, judgeBody, judgeHead, type ReadBody, readBody } from './matcher.ts';
 import { type Obligations, obligationsOf } from './obligations.ts';
 import type { Snapshot } from './snapshot.ts';
@@ -31,6 +32,22 @@ export function conclude(
   return { action, match, needs, charges, operations, evidence };
 }
 
+export function decideAction(
+  grants: Grants,
+  agent: Agent,
+  action: Action,
+  body: ReadBody,
+  now: number,
+  destinations: readonly Destination[],
+): Decision | Refusal {
+  const head = judgeHead(grants, action, now);
+  if (head instanceof Refusal) return head;
+  const matches = judgeBody(head, agent, body);
+  return matches instanceof Refusal ? matches : conclude(head, matches, agent, body, destinations);
+}
+
+const NOTHING = Buffer.alloc(0);
+
 /** The whole judgement at once, for a request that is at hand in full. Without `destinations`, none is vetted. */
 export function decide(
   snapshot: Snapshot,
@@ -43,9 +60,5 @@ export function decide(
   const grants = snapshot.grantsFor(agent);
   const action = canonicalize(request, grants);
   if (action instanceof Refusal) return action;
-  const head = judgeHead(grants, action, now);
-  if (head instanceof Refusal) return head;
-  const body = readBody(action, bytes ?? Buffer.alloc(0), true);
-  const matches = judgeBody(head, agent, body);
-  return matches instanceof Refusal ? matches : conclude(head, matches, agent, body, destinations);
+  return decideAction(grants, agent, action, readBody(action, bytes ?? NOTHING, true), now, destinations);
 }

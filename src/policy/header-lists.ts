@@ -1,8 +1,14 @@
 import { NameList } from './name-list.ts';
 
-/** Forwarded under every rule: they describe the content, the client or the protocol, and choose no other effect. */
+/**
+ * Forwarded under every rule: they describe the content, the client or the protocol, and choose no other effect.
+ * `accept-*` would be too wide: Accept-Profile chooses the database schema that PostgREST reads.
+ */
 export const BASELINE_HEADERS = [
-  'accept*',
+  'accept',
+  'accept-charset',
+  'accept-encoding',
+  'accept-language',
   'access-control-request-headers',
   'access-control-request-method',
   'anthropic-version',
@@ -13,6 +19,7 @@ export const BASELINE_HEADERS = [
   'content-language',
   'content-md5',
   'content-type',
+  'dnt',
   'git-protocol',
   'grpc-accept-encoding',
   'grpc-encoding',
@@ -29,10 +36,13 @@ export const BASELINE_HEADERS = [
   'mcp-*',
   'origin',
   'pragma',
+  'sec-gpc',
+  'sec-purpose',
   'sec-websocket-extensions',
   'sec-websocket-key',
   'sec-websocket-protocol',
   'sec-websocket-version',
+  'service-worker',
   'stripe-version',
   'te',
   'traceparent',
@@ -41,22 +51,34 @@ export const BASELINE_HEADERS = [
   'x-github-api-version',
 ];
 
-/** Dropped unless a rule allows them: the call means the same without. */
+/** Dropped unless a rule allows them: the call means the same without. `npm-*` would take in `npm-otp`, a password. */
 export const TELEMETRY_HEADERS = [
   'amz-sdk-*',
+  'available-dictionary',
   'baggage',
-  'dnt',
-  'npm-*',
+  'device-memory',
+  'dictionary-id',
+  'downlink',
+  'dpr',
+  'ect',
+  'npm-auth-type',
+  'npm-command',
+  'npm-in-ci',
+  'npm-scope',
+  'npm-session',
   'pacote-*',
   'priority',
   'referer',
+  'rtt',
+  'save-data',
   'sec-ch-*',
   'sec-fetch-*',
-  'sec-gpc',
-  'sec-purpose',
+  'sec-speculation-tags',
   'sentry-trace',
   'time-zone',
   'upgrade-insecure-requests',
+  'viewport-width',
+  'width',
   'x-amz-user-agent',
   'x-amzn-trace-id',
   'x-stainless-*',

@@ -5,12 +5,14 @@ import { type Action, headerValue } from './action.ts';
 import { type Destination, vetAddresses } from './address.ts';
 import { type Binding, findBindings } from './bindings.ts';
 import { tooLarge } from './body-limits.ts';
+import type { Subject } from './body/inspection.ts';
 import { RequestBody } from './body/request-body.ts';
 import { allowsMethod, fit, type Hit, type Match } from './fit.ts';
+import { watchForm } from './form-override.ts';
 import type { Grants } from './grants.ts';
 import type { Rule } from './model.ts';
 import { explain, type Inquiry, type Miss, unknownOrigin, usesCredential } from './nearest.ts';
-import { matchPath } from './path-pattern.ts';
+import { matchPath, type Params } from './path-pattern.ts';
 import type { Route } from './site.ts';
 
 /** A request whose head at least one rule allows. */
@@ -107,11 +109,19 @@ export function bodyReaders({ candidates, bindings }: Head): Rule[] {
   return readers;
 }
 
-function judgeContent({ rule, params }: Match, agent: Agent, action: Action, body?: ReadBody): Refusal | undefined {
+/** Expressions see the headers that the upstream will: those that `sender` forwards. */
+export function subjectOf(agent: Agent, action: Action, sender: Match, params: Params, body?: ReadBody): Subject {
+  const dropped = sender.headers.length < action.headers.length;
+  return { agent, action: dropped ? { ...action, headers: sender.headers } : action, params, body: body?.content };
+}
+
+function judgeContent(match: Match, agent: Agent, action: Action, body?: ReadBody): Refusal | undefined {
+  const { rule } = match;
   const maxBytes = rule.body?.maxBytes ?? 0;
   const cut = body && !body.complete && rule.inspection.reads === 'whole';
   if (cut || (body && body.content.bytes.length > maxBytes)) return tooLarge(maxBytes);
-  return rule.inspection.judge({ agent, action, params, body: body?.content });
+  const refusal = rule.inspection.judge(subjectOf(agent, action, match, match.params, body));
+  return refusal ?? (body && watchForm(action, rule)?.(body.content.bytes));
 }
 
 /** The matches that allow the whole request, in order of preference. `body` is needed if there are `bodyReaders`. */

@@ -7,8 +7,9 @@ import { GIT_PUSH_TYPE } from './body/git.ts';
 import type { Subject } from './body/inspection.ts';
 import { DEFAULT_INSPECTED_BYTES } from './body/limits.ts';
 import type { Match } from './fit.ts';
-import type { Head, ReadBody } from './matcher.ts';
+import { type Head, type ReadBody, subjectOf } from './matcher.ts';
 import type { Rule } from './model.ts';
+import { lenientSegments } from './path.ts';
 
 /** One rule's demand for a person. */
 export interface ApprovalNeed {
@@ -35,12 +36,23 @@ export interface Obligations {
 }
 
 const NONE: Obligations = { needs: [], charges: [], operations: undefined, evidence: undefined };
+const PUSH_TARGET = /^(?:\/[\w.~@-]+)*\/git-receive-pack$/;
 const FLUSH_PACKET = Buffer.from('0000');
 
 /** Before a large push git sends one with no commands. It changes nothing, so it costs no yes and no budget. */
-function isPushProbe({ contentType, path }: Action, { rule }: Match, body: ReadBody | undefined): boolean {
-  if (!rule.spec.body?.git || contentType !== GIT_PUSH_TYPE || !path.endsWith('/git-receive-pack')) return false;
+function isPushProbe({ method, contentType, target }: Action, { rule }: Match, body: ReadBody | undefined): boolean {
+  if (!rule.spec.body?.git || method !== 'POST' || contentType !== GIT_PUSH_TYPE || !PUSH_TARGET.test(target))
+    return false;
   return body?.complete === true && body.content.bytes.equals(FLUSH_PACKET);
+}
+
+/** A path that can be read in two ways costs what the dearer reading does. */
+function costOf({ rule, loose }: Binding, subject: Subject): number | Refusal {
+  const cost = rule.inspection.cost(subject);
+  if (!loose || cost instanceof Refusal) return cost;
+  const action = { ...subject.action, segments: lenientSegments(subject.action.segments) };
+  const other = rule.inspection.cost({ ...subject, action });
+  return other instanceof Refusal ? other : Math.max(cost, other);
 }
 
 function scopeOf({ rule, loose }: Binding, matches: readonly Match[]): ApprovalNeed['scope'] {
@@ -58,23 +70,23 @@ export function obligationsOf(
   agent: Agent,
   body: ReadBody | undefined,
 ): Obligations | Refusal {
-  const subjectOf = ({ params }: Binding | Match): Subject => ({ agent, action, params, body: body?.content });
+  const own = subjectOf(agent, action, match, match.params, body);
   if (isPushProbe(action, match, body)) return NONE;
   const needs: ApprovalNeed[] = [];
   const charges: Charge[] = [];
   const exception = match.rule.permission.spec.exception === true;
-  let evidence = match.rule.inspection.evidence(subjectOf(match));
+  let evidence = match.rule.inspection.evidence(own);
   for (const binding of exception ? [{ ...match, loose: false }, ...bindings] : bindings) {
     const { rule } = binding;
     if (rule.permission.credentialKey !== match.credential?.key) continue;
     const { inspection, spec } = rule;
-    const subject = subjectOf(binding);
+    const subject = { ...own, params: binding.params };
     const blind = inspection.reads === 'whole' && !body?.complete;
     const shown = blind ? undefined : inspection.evidence(subject);
     if (shown) evidence = { ...shown, ...evidence };
     if (spec.rateLimit) {
       const unpriced = blind && spec.rateLimit.cost !== undefined;
-      const cost = unpriced ? tooLarge(rule.body?.maxBytes ?? DEFAULT_INSPECTED_BYTES) : inspection.cost(subject);
+      const cost = unpriced ? tooLarge(rule.body?.maxBytes ?? DEFAULT_INSPECTED_BYTES) : costOf(binding, subject);
       if (cost instanceof Refusal) return cost;
       charges.push({ rule, cost });
     }
@@ -84,5 +96,5 @@ export function obligationsOf(
       needs.push({ rule, scope: scopeOf(binding, matches), summary, evidence: shown });
     }
   }
-  return { needs, charges, operations: match.rule.inspection.operations(subjectOf(match)), evidence };
+  return { needs, charges, operations: match.rule.inspection.operations(own), evidence };
 }

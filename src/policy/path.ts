@@ -31,9 +31,14 @@ export function parsePath(path: string): string[] | Refusal {
   return segments;
 }
 
+/** A segment as far as a server reads that cuts it at `;`, `?`, `#` or NUL and trims it. */
+export function trimSegment(segment: string): string {
+  return (segment.split(/[;?#\0]/, 1)[0] as string).trim();
+}
+
 /** The path as a lenient server routes it: slashes decoded and merged, `;` parameters and a final slash cut. */
 export function lenientSegments(segments: readonly string[]): string[] {
   const pieces = segments.flatMap((segment) => decodeAgain(segment).split(/[/\\]/));
-  const kept = pieces.map((piece) => piece.split(';', 1)[0] as string).filter((piece) => piece !== '');
+  const kept = pieces.map(trimSegment).filter((piece) => piece !== '');
   return kept.length > 0 ? kept : [''];
 }

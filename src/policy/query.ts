@@ -28,6 +28,8 @@ export const METHOD_OVERRIDES: ReadonlySet<string> = new Set([
   '$httpmethod',
   'x-http-method-override',
 ]);
+/** Folding can make the 256 characters that a rule may list longer. */
+const LONGEST_LISTED_NAME = 1024;
 const ANY = new NameList(['*']);
 
 function decode(text: string): string | undefined {
@@ -99,7 +101,8 @@ export function compileQueryRule(spec: RuleSpec['query']): QueryRule {
 
 function isDenied({ deny }: QueryRule, folded: string): boolean {
   if (METHOD_OVERRIDES.has(stem(folded)) || deny.has(folded)) return true;
-  for (let at = folded.indexOf('['); at !== -1; at = folded.indexOf('[', at + 1)) {
+  const start = folded.slice(0, LONGEST_LISTED_NAME + 1);
+  for (let at = start.indexOf('['); at !== -1; at = start.indexOf('[', at + 1)) {
     if (deny.has(folded.slice(0, at))) return true;
   }
   return false;

@@ -16,7 +16,8 @@ export function decodeAgain(text: string): string {
   let current = text;
   for (let round = 0; round < MAX_DECODINGS; round++) {
     const next = current
-      .normalize('NFKC')
+      // In short runs, since sorting a long run of combining marks takes quadratic time.
+      .replace(/[^\0-\x7f]{1,32}/gu, (run) => run.normalize('NFKC'))
       .replace(/%(?:u00)?([0-7][0-9a-f])/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)));
     if (next === current) break;
     current = next;

@@ -18,13 +18,21 @@ function keepResetsFatal(error: NodeJS.ErrnoException): void {
   if (error.code === 'ECONNRESET') error.code = 'EPIPE';
 }
 
-// undici stops listening for data when trailers arrive, so a paused HTTP/2 answer would end cleanly without what was
-// still buffered. This listener comes first, and hands that over. The flow-control window bounds it.
+// Two ways in which a cut HTTP/2 answer would end cleanly. undici does not show its streams, but Node announces them.
 subscribe('http2.client.stream.created', (message) => {
   const { stream } = message as { stream: ClientHttp2Stream };
+  // undici stops listening for data when trailers arrive. This comes first, and hands over what is still buffered.
   stream.on('trailers', () => {
     while (stream.read() !== null);
   });
+  // node:http2 also ends a stream that was reset with CANCEL or NO_ERROR. A true end comes before the stream closes.
+  const push = stream.push.bind(stream);
+  let whole = false;
+  stream.push = (chunk: Buffer | null): boolean => {
+    if (chunk !== null || (whole ||= !stream.closed)) return push(chunk);
+    process.nextTick(() => stream.destroy());
+    return false;
+  };
 });
 
 /** A member of a pool that lets each request know the connection it travels on, which undici does not tell. */

@@ -65,8 +65,9 @@ export class Pools {
     return addresses.toSorted((a, b) => rank(a) - rank(b) || (a < b ? -1 : 1));
   }
 
-  line(origin: Origin, address: string, protocol: Protocol, identity: ClientCertificate | undefined): Line {
-    const key = `${origin.text} ${address} ${protocol} ${identity?.id}`;
+  /** A shared connection serves one `pod`, since a call that makes the upstream drop it cuts all the others. */
+  line(origin: Origin, address: string, protocol: Protocol, pod?: string, identity?: ClientCertificate): Line {
+    const key = `${origin.text} ${address} ${protocol} ${protocol === 'shared' ? pod : ''} ${identity?.id}`;
     let line = this.#lines.get(key);
     if (!line) this.#lines.set(key, (line = this.#open(origin, address, protocol, identity)));
     line.used = true;

@@ -57,6 +57,10 @@ export class Resolver {
     return destinations;
   }
 
+  isLookingUp(host: string): boolean {
+    return this.#pending.has(host);
+  }
+
   /** One look-up, however many calls wait for it. */
   lookUp(host: string): Promise<Resolution> {
     let pending = this.#pending.get(host);

@@ -97,7 +97,8 @@ export class Transfer implements Passenger {
     const { target, body, length, clientCertificate } = this.#outgoing;
     const headers = ['host', origin.authority, ...this.#outgoing.headers];
     if (body instanceof Readable && length !== undefined) headers.push('content-length', `${length}`);
-    const line = this.#pools.line(origin, this.#address, protocolFor(this.#permit, this.#outgoing), clientCertificate);
+    const protocol = protocolFor(this.#permit, this.#outgoing);
+    const line = this.#pools.line(origin, this.#address, protocol, this.#permit.agent.uid, clientCertificate);
     this.#controller = this.#link = undefined;
     line.pool.dispatch(
       { path: target, method, headers, body: pulled(body), upgrade: websocket ? 'websocket' : null },
@@ -124,6 +125,8 @@ export class Transfer implements Passenger {
 
   onRequestUpgrade(_: Controller, _status: number, headers: IncomingHttpHeaders, socket: Duplex): void {
     this.#answered = true;
+    // Otherwise the upstream's FIN would close both directions, while frames are still on their way in either.
+    socket.allowHalfOpen = true;
     this.#sink.upgrade(endToEnd(headers), socket);
   }
 

@@ -52,6 +52,10 @@ export class Upstreams {
     return destinations && this.#elsewhere(destinations, origin);
   }
 
+  isLookingUp({ host }: Origin): boolean {
+    return this.#resolver.isLookingUp(host);
+  }
+
   async lookUp(origin: Origin): Promise<Resolution> {
     const resolution = await this.#resolver.lookUp(origin.host);
     return resolution instanceof Refusal ? resolution : this.#elsewhere(resolution, origin);
@@ -95,7 +99,7 @@ export class Upstreams {
   ): Promise<Response | Refusal> {
     const [address = origin.host, ...others] = addresses;
     try {
-      const { statusCode, headers, body } = await this.#pools.line(origin, address, 'h1', undefined).pool.request({
+      const { statusCode, headers, body } = await this.#pools.line(origin, address, 'h1').pool.request({
         ...request,
         path,
         headers: { ...request.headers, host: origin.authority },

@@ -177,6 +177,28 @@ for (const [name, upstream] of Object.entries({ h1, h2 })) {
   });
 }
 
+for (const code of [0, 8]) {
+  test(`an HTTP/2 answer that is reset with code ${code} before its end aborts the client's`, async () => {
+    h2.handler = ({ stream }, response) => {
+      // Waiting for trailers keeps node:http2 from ending the stream before it resets it.
+      response.write('half', () => setTimeout(() => stream.removeAllListeners('wantTrailers').close(code), 30));
+    };
+    for (const options of [{}, { method: 'POST', body: 'x' }])
+      await assert.rejects(request(gateway, h2.origin, options), /aborted/);
+    h2.take();
+  });
+}
+
+test('a body of its declared length has its digest recorded, even if the agent never ends it', async () => {
+  h1.handler = (incoming, response) => incoming.on('end', () => response.end('ok'));
+  const session = await http2Session(gateway, h1.origin);
+  const stream = session.request({ ':method': 'PUT', ':path': '/', 'content-length': 70_001 }).on('error', () => {});
+  stream.write(Buffer.alloc(70_001));
+  assert.match((await gateway.event(({ requestBytes }) => requestBytes === 70_001)).digest, /^sha256:/);
+  session.destroy();
+  h1.take();
+});
+
 test('an answer that comes before the upload has ended reaches the client', async () => {
   h1.handler = (_, response) => response.writeHead(507).end('full');
   const body = new PassThrough();

@@ -31,17 +31,19 @@ test('each caller has its own burst of new certificates', (t) => {
   assert.deepEqual([account.takeCertificate(), account.takeCertificate().reason], [undefined, 'agent-limit']);
 });
 
-test("one caller's look-ups take turns", async () => {
+test("one caller's look-ups take turns, and one that left the queue is not made", async () => {
   const account = new Budget(0).accountOf('a');
-  const answers = [];
-  const all = Array.from({ length: CONCURRENT_LOOKUPS + 1 }, (_, at) =>
-    account.inTurn(`host${at}`, () => new Promise((resolve) => answers.push(resolve))),
-  );
-  assert.equal(answers.length, CONCURRENT_LOOKUPS);
-  answers[0]('first');
-  assert.equal(await all[0], 'first');
+  const started = [];
+  const queue = (name) => account.queueLookUp(() => new Promise((finish) => started.push({ name, finish })));
+  const leaves = Array.from({ length: CONCURRENT_LOOKUPS + 2 }, (_, at) => queue(at));
+  assert.equal(started.length, CONCURRENT_LOOKUPS);
+  leaves[CONCURRENT_LOOKUPS]();
+  started[0].finish();
   await new Promise(setImmediate);
-  assert.equal(answers.length, CONCURRENT_LOOKUPS + 1);
+  assert.deepEqual(
+    started.slice(CONCURRENT_LOOKUPS).map(({ name }) => name),
+    [CONCURRENT_LOOKUPS + 1],
+  );
 });
 
 function limited(...limits) {

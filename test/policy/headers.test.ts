@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { localAgent } from '../../src/api/agent.ts';
+import { MAX_HEAD_BYTES } from '../../src/policy/canonical.ts';
 import { bearer, credential } from '../support/manifests.ts';
 import { grant, ORIGIN, policyOf, RUNS } from './judging.ts';
 
@@ -57,6 +58,18 @@ test('"*" opens no override, key or cookie', () => {
   }
   assert.equal(verdict('/any', { headers: { authorization: 'Bearer mine' } }), 'agent-credential');
   assert.equal(verdict('/own', { headers: { authorization: 'Bearer mine', cookie: 'a=b' } }), 'allow');
+});
+
+test('a head that no parser has seen is trimmed and limited like any other', () => {
+  const { judge, verdict } = policyOf([grant('p', {})]);
+  assert.deepEqual(forwarded(judge('/', { headers: { accept: ' \ta  b\t ', pragma: ' ' } })), [
+    'accept',
+    'a  b',
+    'pragma',
+    '',
+  ]);
+  const sized = (bytes) => verdict('/', { headers: { accept: `a${' '.repeat(bytes - ORIGIN.length - 9)}a` } });
+  assert.deepEqual([sized(MAX_HEAD_BYTES), sized(MAX_HEAD_BYTES + 1)], ['allow', 'malformed-request']);
 });
 
 test('repeats are joined, so that one value is judged and sent', () => {

@@ -2,9 +2,10 @@ import assert from 'node:assert/strict';
 import { localAgent } from '../../src/api/agent.ts';
 import { Refusal } from '../../src/api/refusal.ts';
 import { parseDestination } from '../../src/policy/address.ts';
-import { requestFromUrl } from '../../src/policy/canonical.ts';
+import { canonicalize, requestFromUrl } from '../../src/policy/canonical.ts';
 import { compile } from '../../src/policy/compiler.ts';
 import { decide } from '../../src/policy/decide.ts';
+import { judgeHead } from '../../src/policy/matcher.ts';
 import { permission } from '../support/manifests.ts';
 
 export const ORIGIN = 'https://api.example.test';
@@ -38,4 +39,13 @@ export function policyOf(manifests, { ceilings = {}, invalid = 0 } = {}) {
 /** Asserts a verdict for each URL. */
 export function assertVerdicts({ verdict }, expected, options) {
   assert.deepEqual(Object.fromEntries(Object.keys(expected).map((url) => [url, verdict(url, options)])), expected);
+}
+
+/** The judgement of a head alone. Without `length` it is the body's, and an undefined one is not declared. */
+export function headOf({ snapshot }, path, options) {
+  const { method = 'GET', headers = {}, body = '' } = options;
+  const length = 'length' in options ? options.length : body.length;
+  const grants = snapshot.grantsFor(localAgent('default/default'));
+  const request = requestFromUrl(method, ORIGIN + path, Object.entries(headers).flat(), length);
+  return judgeHead(grants, canonicalize(request, grants), NOW);
 }

@@ -4,12 +4,14 @@ import type { Duplex } from 'node:stream';
 import { Refusal } from '../../api/refusal.ts';
 import type { Caller } from '../../policy/source.ts';
 import { IDLE_LIMIT_MS } from '../../upstream/pools.ts';
-import { type Budget, CONNECTION_BYTES } from '../budget.ts';
+import { type Account, type Budget, CONNECTION_BYTES } from '../budget.ts';
 
 /** For a request's head to arrive, and for a tunnel's TLS handshake. */
 export const HEAD_LIMIT_MS = 60_000;
 /** A little over the upstream's, so that a silent upstream is reported as that. */
 const CLIENT_IDLE_LIMIT_MS = IDLE_LIMIT_MS + 15_000;
+/** For a client that is turned away to read why. */
+export const FAREWELL_MS = 1000;
 const SWEEP_MS = 5000;
 /** While draining: a client that has been quiet for this long is not about to send, so closing loses no request. */
 const DRAIN_IDLE_MS = 1000;
@@ -33,6 +35,7 @@ export interface OpenReply {
 export class Connection {
   readonly socket: Socket;
   readonly address: string;
+  readonly account: Account;
   readonly replies = new Set<OpenReply>();
   tunnel: Tunnel | undefined;
   session: ServerHttp2Session | undefined;
@@ -45,7 +48,8 @@ export class Connection {
   moved = 0;
   movedAt = performance.now();
 
-  constructor(socket: Socket, address: string) {
+  constructor(socket: Socket, address: string, account: Account) {
+    this.account = account;
     this.socket = socket;
     this.address = address;
   }
@@ -75,7 +79,7 @@ export class Connections {
     const account = this.#budget.accountOf(address);
     const refusal = account.take(CONNECTION_BYTES);
     if (refusal) return refusal;
-    const connection = new Connection(socket, address);
+    const connection = new Connection(socket, address, account);
     connection.closing = this.#draining;
     this.#open.add(connection);
     this.#bySocket.set(socket, connection);

@@ -2,15 +2,16 @@ import { createServer, IncomingMessage, type Server, type ServerResponse } from 
 import type { Socket } from 'node:net';
 import { Refusal } from '../../api/refusal.ts';
 import type { RawRequest } from '../../policy/action.ts';
+import { HEAD_TOO_LARGE, MAX_HEAD_BYTES } from '../../policy/canonical.ts';
 import { parseOrigin } from '../../policy/origin.ts';
 import type { Caller } from '../../policy/source.ts';
 import type { OwnListeners } from '../../upstream/own-listeners.ts';
 import type { Exchange } from '../exchange.ts';
-import { type Connection, Connections, HEAD_LIMIT_MS, type Tunnel } from './connections.ts';
+import { type Connection, Connections, FAREWELL_MS, HEAD_LIMIT_MS, type Tunnel } from './connections.ts';
 import { Http1Reply, responseOn, sendRefusal } from './http1-reply.ts';
 import { serveHttp2 } from './http2.ts';
 import { wireRefusal } from './refusal-forms.ts';
-import { callerOf, MAX_HEAD_BYTES, requestOf, tunnelDefect, wantsWebSocket } from './target.ts';
+import { callerOf, requestOf, tunnelDefect, wantsWebSocket } from './target.ts';
 import { type TunnelOptions, Tunnels } from './tunnels.ts';
 
 /** A request for the gateway itself. `authority` is where the client believes that it is, unless only Host says so. */
@@ -28,15 +29,11 @@ export interface DoorOptions extends TunnelOptions {
   readonly handleLocal: (request: LocalRequest) => void;
 }
 
-/** For a refused connection's client to read why. */
-const FAREWELL_MS = 1000;
-
 function ignore(): void {}
 
 function parseRefusal({ code }: NodeJS.ErrnoException): Refusal | undefined {
   if (code === 'ERR_HTTP_REQUEST_TIMEOUT') return new Refusal('client-timeout', "The request's head did not arrive.");
-  if (code === 'HPE_HEADER_OVERFLOW')
-    return new Refusal('malformed-request', `The head is over ${MAX_HEAD_BYTES} bytes.`);
+  if (code === 'HPE_HEADER_OVERFLOW') return HEAD_TOO_LARGE;
   const unparsed = code?.startsWith('HPE_') && code !== 'HPE_INVALID_EOF_STATE';
   return unparsed ? new Refusal('malformed-request', `The request is not valid HTTP (${code}).`) : undefined;
 }
@@ -58,6 +55,7 @@ export class ProxyDoor {
     const server = createServer({
       maxHeaderSize: MAX_HEAD_BYTES,
       headersTimeout: HEAD_LIMIT_MS,
+      connectionsCheckingInterval: HEAD_LIMIT_MS / 12,
       // Uploads and idle connections are limited by silence alone, in Connections.
       requestTimeout: 0,
       keepAliveTimeout: 0,

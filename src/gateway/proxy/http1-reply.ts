@@ -27,8 +27,8 @@ export function responseOn(socket: Duplex, request: IncomingMessage, keepAlive: 
   return response;
 }
 
-export function sendRefusal(response: ServerResponse, { status, headers, body }: WireRefusal): void {
-  response.statusMessage = '';
+export function sendRefusal(response: ServerResponse, { status, statusText, headers, body }: WireRefusal): void {
+  response.statusMessage = statusText;
   response.writeHead(status, headers as string[]).end(body);
 }
 
@@ -62,6 +62,8 @@ export class Http1Reply implements Reply, OpenReply {
     this.#response = response;
     this.#request = request;
     connection.replies.add(this);
+    // After an upgrade request, node:http no longer takes the client's FIN for its leaving.
+    if (request.websocket) response.socket?.once('end', () => this.#upgraded ?? connection.socket.destroy());
   }
 
   /** Its request's body has not all arrived. */
@@ -154,7 +156,7 @@ export class Http1Reply implements Reply, OpenReply {
     const refusal = wireRefusal(document, this.#request, bodyPrefix);
     // Only a new CONNECT can bring the proxy password.
     const reconnect = document.status === 407 && this.#connection.tunnel !== undefined;
-    if (this.#connection.closing || reconnect) this.#response.shouldKeepAlive = false;
+    if (this.#connection.closing || reconnect || document.status === 408) this.#response.shouldKeepAlive = false;
     sendRefusal(this.#response, refusal);
     return refusal.status;
   }

@@ -96,6 +96,7 @@ export class Http2Reply implements Reply, OpenReply {
     // git reads its report only after writing its pack, and curl stops taking the pack once it has an answer.
     if (status === 200 && body && !stream.readableEnded) stream.once('end', send).resume();
     else send();
+    stream.resume();
     // Only a new CONNECT can bring the proxy password.
     if (document.status === 407) this.#connection.session?.close();
     return status;

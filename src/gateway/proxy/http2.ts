@@ -1,15 +1,16 @@
 import { type IncomingHttpHeaders, performServerHandshake, type ServerHttp2Stream } from 'node:http2';
 import type { Duplex } from 'node:stream';
 import type { RawRequest } from '../../policy/action.ts';
-import { MAX_HEADERS } from '../../policy/canonical.ts';
+import { MAX_HEAD_BYTES, MAX_HEADERS } from '../../policy/canonical.ts';
+import { CALL_BYTES } from '../budget.ts';
 import type { Exchange } from '../exchange.ts';
-import type { Connection, Tunnel } from './connections.ts';
+import { type Connection, FAREWELL_MS, type Tunnel } from './connections.ts';
 import { Http2Reply } from './http2-reply.ts';
-import { MAX_HEAD_BYTES, tunnelDefect } from './target.ts';
+import { tunnelDefect } from './target.ts';
 
 export const MAX_STREAMS = 1000;
 /** What an upload may have in flight: for each stream, and for the connection. */
-const STREAM_WINDOW = 256 * 1024;
+const STREAM_WINDOW = 64 * 1024;
 const SESSION_WINDOW = 4 * 1024 * 1024;
 /** Megabytes. Past it node:http2 refuses new streams, and it goes on counting what cancelled ones had queued. */
 const SESSION_MEMORY = 4096;
@@ -64,12 +65,17 @@ export function serveHttp2(
   session.on('stream', (stream: ServerHttp2Stream, fields: IncomingHttpHeaders, _flags: number, raw: string[]) => {
     stream.on('error', ignore);
     const request = requestOf(tunnel, stream, fields, raw);
+    // A stream can outlive its call, holding an upload or an answer that the client will not take.
+    const bytes = CALL_BYTES + (request.bodyLength === 0 ? 0 : STREAM_WINDOW);
+    const full = connection.account.take(bytes);
+    if (full) setTimeout(() => stream.destroy(), FAREWELL_MS).unref();
+    else stream.once('close', () => connection.account.give(bytes));
     const reply = new Http2Reply(connection, stream, request);
     const openBody = (): ServerHttp2Stream => {
       if (fields.expect?.toLowerCase() === '100-continue' && !stream.headersSent) reply.interim(100, []);
       return stream;
     };
-    handle({ door: 'proxy', caller: tunnel.caller, request, defect: tunnelDefect(tunnel), openBody, reply });
+    handle({ door: 'proxy', caller: tunnel.caller, request, defect: full ?? tunnelDefect(tunnel), openBody, reply });
     if (connection.closing) session.close();
   });
 }

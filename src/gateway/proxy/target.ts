@@ -7,9 +7,6 @@ import { parseOrigin } from '../../policy/origin.ts';
 import type { Caller } from '../../policy/source.ts';
 import type { Tunnel } from './connections.ts';
 
-/** A request's line and headers. Signed URLs and Kerberos tickets pass node:http's default of 16 KiB. */
-export const MAX_HEAD_BYTES = 64 * 1024;
-
 export function callerOf(address: string, { headers }: IncomingMessage): Caller {
   const [, encoded] = /^basic +(\S+)$/i.exec(headers['proxy-authorization'] ?? '') ?? [];
   const pair = encoded && Buffer.from(encoded, 'base64').toString();
