@@ -45,6 +45,18 @@ export class NamedSecrets implements SecretStore {
     return followed?.watch.items.get(key) ?? followed?.first?.then(() => this.#followed.get(key)?.watch.items.get(key));
   }
 
+  /** How long it is since the values that are held, of one credential or of all, were last known to be current. */
+  ageMs(credential?: Credential): number {
+    const keys = credential?.secretRefs.map(({ name }) => objectKey(credential.namespace, name));
+    let oldest = 0;
+    for (const key of keys ?? this.#followed.keys()) {
+      const watch = this.#followed.get(key)?.watch;
+      // One that is missing or forbidden has no value to grow old.
+      if (watch?.items.size) oldest = Math.max(oldest, watch.ageMs());
+    }
+    return oldest;
+  }
+
   /** Watches the Secrets of these credentials, and forgets all others. */
   follow(credentials: Iterable<Credential>): void {
     const unnamed = new Map(this.#followed);

@@ -3,7 +3,7 @@ import type { Log } from '../api/log.ts';
 import { describeProblem, type Manifest } from '../api/manifest.ts';
 import type { SecretStore } from '../credentials/secret-store.ts';
 import { Compiler } from '../policy/compiler.ts';
-import type { Ceilings } from '../policy/model.ts';
+import type { Ceilings, Credential } from '../policy/model.ts';
 import type { CompiledObject, Snapshot } from '../policy/snapshot.ts';
 import type { Identity, PolicySource } from '../policy/source.ts';
 import { type Cluster, egressPath } from './cluster.ts';
@@ -90,7 +90,8 @@ export function openKubeSource({ cluster, ceilings, log }: KubeSourceOptions): K
   return {
     current: () => snapshot,
     onChange: (listener) => void listeners.push(listener),
-    ageMs: () => watches.reduce((oldest, watch) => Math.max(oldest, watch.ageMs()), 0),
+    ageMs: (credential?: Credential) =>
+      watches.reduce((oldest, watch) => Math.max(oldest, watch.ageMs()), secrets.ageMs(credential)),
     read: (namespace, name) => secrets.read(namespace, name),
     identify: (caller) => identity.identify(caller),
     close() {

@@ -98,6 +98,37 @@ describe('Secrets', () => {
     assert.deepEqual([...new Set(selectors)], ['metadata.name=tracker']);
   });
 
+  test('one whose watch fails grows old, for its own credential only, until it is read again', async (t) => {
+    let failing = false;
+    const cut = new AbortController();
+    const fails = (path: string) => failing && path.endsWith('/ailing/secrets');
+    const flaky: typeof cluster = {
+      ...cluster,
+      call: (method, path, options) =>
+        fails(path) ? Promise.reject(new Error('500')) : cluster.call(method, path, options),
+      stream(path, options) {
+        const doomed = !cut.signal.aborted && path.endsWith('/ailing/secrets');
+        return cluster.stream(path, doomed ? { ...options, signal: cut.signal } : options);
+      },
+    };
+    for (const namespace of ['ailing', 'sound']) {
+      await named(namespace);
+      await grantSecrets(api, namespace, ['tracker']);
+    }
+    await named('forbidden');
+    const own = openKubeSource({ cluster: flaky, ceilings: {}, log: memoryLog() });
+    t.after(() => own.close());
+    const ageOf = (namespace: string) => own.ageMs(own.current()!.credentials.get(`${namespace}/tracker`));
+    await eventually(async () => (await own.read('ailing', 'tracker')) && own.read('sound', 'tracker'));
+    assert.equal(own.ageMs(), 0);
+    failing = true;
+    cut.abort();
+    await eventually(() => ageOf('ailing') > 300);
+    assert.deepEqual([own.ageMs() > 300, ageOf('sound'), ageOf('forbidden')], [true, 0, 0]);
+    failing = false;
+    await eventually(() => ageOf('ailing') === 0);
+  });
+
   test('many watches share a few connections', async () => {
     const names = Array.from({ length: 120 }, (_, at) => `s${at}`);
     await api.namespace('many');
