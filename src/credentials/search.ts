@@ -15,18 +15,26 @@ interface Gram {
   readonly offset: number;
 }
 
+function gramCount(needle: Buffer, most: number): number {
+  return Math.min(most, needle.length - GRAM_BYTES + 1);
+}
+
 /** Says of a gram that it is surely not among those added, or that it may be. */
 class GramFilter {
   readonly #shift: number;
   readonly #words: Int32Array;
 
-  constructor(grams: readonly Gram[]) {
-    const bitsLog = Math.min(MAX_FILTER_BITS_LOG, Math.ceil(Math.log2(FILTER_BITS_EACH * (grams.length + 1))));
+  /** Of the first `mostEach` grams of each needle. */
+  constructor(needles: readonly Buffer[], mostEach: number) {
+    const count = needles.reduce((sum, needle) => sum + gramCount(needle, mostEach), 0);
+    const bitsLog = Math.min(MAX_FILTER_BITS_LOG, Math.ceil(Math.log2(FILTER_BITS_EACH * (count + 1))));
     this.#shift = 32 - bitsLog;
     this.#words = new Int32Array(2 ** (bitsLog - 5));
-    for (const { value } of grams) {
-      const bit = this.#bitOf(value);
-      this.#words[bit >> 5] = (this.#words[bit >> 5] as number) | (1 << bit);
+    for (const needle of needles) {
+      for (let offset = gramCount(needle, mostEach) - 1; offset >= 0; offset--) {
+        const bit = this.#bitOf(needle.readInt32LE(offset));
+        this.#words[bit >> 5] = (this.#words[bit >> 5] as number) | (1 << bit);
+      }
     }
   }
 
@@ -51,7 +59,7 @@ class GramFilter {
 function gramsOf(needles: readonly Buffer[], mostEach: number): Gram[] {
   const grams: Gram[] = [];
   for (const needle of needles) {
-    for (let offset = 0; offset < mostEach && offset <= needle.length - GRAM_BYTES; offset++) {
+    for (let offset = 0; offset < gramCount(needle, mostEach); offset++) {
       grams.push({ value: needle.readInt32LE(offset), needle, offset });
     }
   }
@@ -85,9 +93,9 @@ export class Search {
     this.#shortest = lengths.reduce((a, b) => Math.min(a, b), Infinity);
     this.longest = lengths.reduce((a, b) => Math.max(a, b), 0);
     this.#stride = Math.min(MAX_STRIDE, this.#shortest - GRAM_BYTES + 1);
-    this.#sampled = new GramFilter(gramsOf(needles, this.#stride));
+    this.#sampled = new GramFilter(needles, this.#stride);
     const sampledWhole = this.longest <= this.#stride + GRAM_BYTES - 1;
-    this.#anywhere = sampledWhole ? this.#sampled : new GramFilter(gramsOf(needles, Infinity));
+    this.#anywhere = sampledWhole ? this.#sampled : new GramFilter(needles, Infinity);
     this.#byFirstByte = Map.groupBy(needles, (needle) => needle[0]);
   }
 

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { test } from 'node:test';
 import zlib from 'node:zlib';
+import { Budget } from '../../src/gateway/budget.ts';
 import { EXPANSION_ALLOWANCE_BYTES, MAX_HELD_BYTES } from '../../src/gateway/guard/compressed-body.ts';
 import { HARMLESS_BYTES } from '../../src/gateway/guard/scanner.ts';
 import { eventually } from '../support/eventually.ts';
@@ -116,4 +117,26 @@ test('a body may grow without limit only up to the allowance', async () => {
   const part = zlib.zstdCompressSync(Buffer.alloc(EXPANSION_ALLOWANCE_BYTES / 16));
   assert.equal(await verdict('zstd', ...Array(16).fill(part)), undefined);
   assert.equal(await verdict('zstd', ...Array(17).fill(part)), 'response-unsafe');
+});
+
+test("what a decoder keeps counts toward the pod's memory, until the call has ended", async () => {
+  const MIB = 1024 * 1024;
+  const brotli = (bytes: number, window: number) =>
+    zlib.brotliCompressSync(Buffer.alloc(bytes), {
+      params: { [zlib.constants.BROTLI_PARAM_LGWIN]: window, [zlib.constants.BROTLI_PARAM_QUALITY]: 3 },
+    });
+  const account = new Budget(12 * MIB).accountOf('pod');
+  const open = () => guarded([SECRET], {}, 'GET', account);
+  const [first, second, third] = [open(), open(), open()];
+  assert.equal(await first.answer(['content-encoding', 'br'], [brotli(9 * MIB, 22)]), undefined);
+  assert.equal(account.held, 4 * MIB);
+  assert.equal(await second.answer(['content-encoding', 'br'], [brotli(3 * MIB, 24)]), 'agent-limit');
+  assert.equal(account.held, 4 * MIB);
+  first.guard.release!();
+  assert.equal(
+    await third.answer(['content-encoding', 'zstd'], [zlib.zstdCompressSync(Buffer.alloc(3 * MIB))]),
+    undefined,
+  );
+  for (const { guard } of [first, second, third]) guard.release!();
+  assert.equal(account.held, 0);
 });

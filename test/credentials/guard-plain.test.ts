@@ -4,7 +4,9 @@ import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { Refusal } from '../../src/api/refusal.ts';
 import { Secrets } from '../../src/credentials/secrets.ts';
-import { MIN_MASKED_BYTES } from '../../src/credentials/spellings.ts';
+import { keyLines, MIN_MASKED_BYTES } from '../../src/credentials/spellings.ts';
+import { Budget } from '../../src/gateway/budget.ts';
+import { Footprint } from '../../src/gateway/guard/footprint.ts';
 import { PAUSE_MS } from '../../src/gateway/guard/plain-body.ts';
 import { MAX_WAITING_PIECES, maskFrames } from '../../src/gateway/guard/websocket.ts';
 import { cutAt, frame, guarded, runs } from './guarded.ts';
@@ -61,7 +63,7 @@ test('a WebSocket message is masked across fragments and pings, and its frames a
           ...(pings ? [frame(0x89, ping)] : []),
         ]),
       );
-    const filter = maskFrames(Secrets.of(secrets));
+    const filter = maskFrames(Secrets.of(secrets), new Footprint(undefined));
     const passed = cutAt(framed(text, secrets[0]), places).map((chunk) => filter(chunk) as Buffer);
     assert.deepEqual(Buffer.concat(passed), framed(maskAll(text, secrets), maskAll(secrets[0], secrets)));
   });
@@ -180,7 +182,7 @@ test('response.contentTypes holds for any answer with a body', async () => {
 
 test('WebSocket frames that cannot be read stop the call', () => {
   const verdict = (bytes: Buffer) => {
-    const passed = maskFrames(Secrets.of([SECRET]))(bytes);
+    const passed = maskFrames(Secrets.of([SECRET]), new Footprint(undefined))(bytes);
     return passed instanceof Refusal ? passed.reason : undefined;
   };
   const stalled = (count: number) => Buffer.concat([frame(1, 'sk-live'), Buffer.alloc(2 * count)]);
@@ -195,4 +197,34 @@ test('WebSocket frames that cannot be read stop the call', () => {
   for (const bytes of [...encoded, frame(0x89, 'x'.repeat(126)), stalled(MAX_WAITING_PIECES)]) {
     assert.equal(verdict(bytes), 'response-unsafe');
   }
+});
+
+test('a base64 key is masked as HTML templates escape it, whatever becomes of its padding', () => {
+  const secrets = Secrets.of(['dGhpcy9pcytz+Y3JldC90b2tlbg/xZ9Q==']);
+  for (const [plus, slash, padding] of [
+    ['&#43;', '/', '=='],
+    ['&#x2B;', '/', '=='],
+    ['+', '&#x2F;', '&#x3D;&#x3D;'],
+    ['+', '/', '&#61;&#61;'],
+    ['+', '/', ''],
+  ]) {
+    const key = `dGhpcy9pcytz${plus}Y3JldC90b2tlbg${slash}xZ9Q`;
+    assert.equal(secrets.maskText(key + padding).slice(0, key.length), '*'.repeat(key.length));
+  }
+  assert.equal(Secrets.of(['password=']).maskText('a password'), 'a password');
+});
+
+test('of a file that holds a key and its chain, only the key is masked', () => {
+  const block = (label: string, line: string) => `-----BEGIN ${label}-----\n${line}\n-----END ${label}-----\n`;
+  const [leaf, key, root] = ['L', 'K', 'R'].map((letter) => letter.repeat(64));
+  assert.deepEqual(keyLines(block('CERTIFICATE', leaf) + block('PRIVATE KEY', key) + block('CERTIFICATE', root)), [
+    key,
+  ]);
+});
+
+test("frames that wait behind a possible secret count toward the pod's memory", () => {
+  const filter = maskFrames(Secrets.of([SECRET]), new Footprint(new Budget(1024 * 1024).accountOf('pod')));
+  const empty = Buffer.alloc(2 * 1500);
+  assert.ok(Buffer.isBuffer(filter(Buffer.concat([frame(0x01, SECRET.slice(0, 9)), empty]))));
+  assert.equal((filter(empty) as any).reason, 'agent-limit');
 });

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import zlib from 'node:zlib';
 import type { Refusal } from '../../src/api/refusal.ts';
 import { Secrets } from '../../src/credentials/secrets.ts';
+import { Budget } from '../../src/gateway/budget.ts';
 import { guardResponse } from '../../src/gateway/guard/guard.ts';
 
 /** FUZZ_RUNS makes a property test longer, and FUZZ_SEED makes it a different one. */
@@ -58,7 +59,12 @@ export function frame(flags: number, payload: Buffer | string): Buffer {
 }
 
 /** The guard in front of a sink that keeps what it is given. */
-export function guarded(values: string[] | undefined, spec: object = {}, method = 'GET') {
+export function guarded(
+  values: string[] | undefined,
+  spec: object = {},
+  method = 'GET',
+  account = new Budget(2 ** 30).accountOf('pod'),
+) {
   const { promise: done, resolve } = Promise.withResolvers<Refusal | undefined>();
   const seen = {
     head: undefined as { statusText: string; headers: readonly string[] } | undefined,
@@ -77,7 +83,11 @@ export function guarded(values: string[] | undefined, spec: object = {}, method 
     end: () => resolve(undefined),
     upgrade: (_headers, socket) => socket.on('data', sink.write).on('end', sink.end),
   };
-  const guard = guardResponse(sink, { secrets: values && Secrets.of(values), rule: { spec } as any, method }, resolve);
+  const guard = guardResponse(
+    sink,
+    { secrets: values && Secrets.of(values), rule: { spec } as any, method, account },
+    resolve,
+  );
   /** Resolves with the reason for stopping, if any. Each chunk is given time to be decoded alone. */
   async function answer(headers: string[], chunks: readonly (Buffer | string)[], status = 200) {
     guard.start(status, 'OK', headers);

@@ -1,7 +1,9 @@
+import type { Refusal } from '../../api/refusal.ts';
 import type { Secrets } from '../../credentials/secrets.ts';
 import type { HeaderList } from '../../policy/action.ts';
 import { type BodyFilter, type BodySink, type Stop, unsafe } from './body-filter.ts';
-import { type Coding, type Decoder, decodeSmall, openDecoder } from './decoders.ts';
+import { type Coding, type Decoder, decodeSmall, openDecoder, windowBytes } from './decoders.ts';
+import type { Footprint } from './footprint.ts';
 import { Scanner } from './scanner.ts';
 import { zstdBlocks } from './zstd-blocks.ts';
 
@@ -19,6 +21,7 @@ export interface CompressedOptions {
   readonly coding: Coding;
   readonly secrets: Secrets;
   readonly sink: BodySink;
+  readonly footprint: Footprint;
   readonly stop: Stop;
   /** Called when `write` has asked for a pause on the decoder's account, and the decoder has caught up. */
   readonly resume: () => void;
@@ -32,6 +35,7 @@ export class CompressedBody implements BodyFilter {
   readonly #raw: Scanner;
   readonly #wholeBlocks: ((chunk: Buffer) => number) | undefined;
   #decoder: Decoder | undefined;
+  #windowBytes = 0;
   #undecoded: Buffer[] = [];
   #decoding = false;
   /** With where each ends in both streams. The decoded end is unknown until the decoder has shown all of the chunk. */
@@ -71,14 +75,22 @@ export class CompressedBody implements BodyFilter {
 
   #open(first: Buffer): Decoder {
     const { coding, stop } = this.#options;
+    this.#windowBytes = windowBytes(coding, first);
     return openDecoder(coding, first)
       .on('error', () => stop(unsafe(`is not valid ${coding}`)))
       .on('data', (data: Buffer) => {
-        if (this.#decoded.scan(data)) stop(ECHO);
-        else if (this.#decoded.position > EXPANSION_ALLOWANCE_BYTES + MAX_EXPANSION * this.#received) {
-          stop(unsafe(`grows over ${MAX_EXPANSION} times when decoded`));
-        }
+        const objection = this.#decoded.scan(data) ? ECHO : this.#excess(0);
+        if (objection) stop(objection);
       });
+  }
+
+  #excess(heldBytes: number): Refusal | undefined {
+    const { position } = this.#decoded;
+    if (heldBytes > MAX_HELD_BYTES) return unsafe('stalls in what could be the secret');
+    if (position > EXPANSION_ALLOWANCE_BYTES + MAX_EXPANSION * this.#received) {
+      return unsafe(`grows over ${MAX_EXPANSION} times when decoded`);
+    }
+    return this.#options.footprint.reach(Math.min(position, this.#windowBytes) + heldBytes);
   }
 
   #decodeNext(): void {
@@ -123,7 +135,8 @@ export class CompressedBody implements BodyFilter {
       this.#passed = piece.rawEnd;
       sink.write(piece.chunk);
     }
-    if (rawEnd - this.#passed > MAX_HELD_BYTES) return stop(unsafe('stalls in what could be the secret'));
+    const excess = this.#excess(rawEnd - this.#passed);
+    if (excess) return stop(excess);
     if (!this.#paused) return;
     this.#paused = false;
     resume();

@@ -30,6 +30,14 @@ export function openDecoder(coding: Coding, first: Buffer): Decoder {
   return DECODERS[coding](first.length < 4096 ? 16 * 1024 : 256 * 1024, first[0] as number);
 }
 
+/** How much of its output a decoder keeps to refer back to. A few bytes of input can fill it. */
+export function windowBytes(coding: Coding, first: Buffer): number {
+  if (coding !== 'br') return coding === 'zstd' ? 2 ** ZSTD_WINDOW_LOG : 2 ** zlib.constants.Z_MAX_WINDOWBITS;
+  // RFC 7932 section 9.1. The other spellings mean 17 bits or fewer.
+  const bits = first[0] as number;
+  return 2 ** (17 + (bits & 1 ? (bits >> 1) & 7 : 0));
+}
+
 /** What a whole body decodes to, if it is small, sound, and in one of the two codings that APIs mostly use. */
 export function decodeSmall(coding: Coding, body: Buffer): Buffer | undefined {
   const decode = coding === 'gzip' ? zlib.gunzipSync : coding === 'br' ? zlib.brotliDecompressSync : undefined;

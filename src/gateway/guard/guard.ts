@@ -8,6 +8,7 @@ import type { ResponseSink } from '../../upstream/response-sink.ts';
 import { type BodyFilter, type BodySink, type Stop, unsafe } from './body-filter.ts';
 import { CompressedBody } from './compressed-body.ts';
 import { type Coding, isCoding } from './decoders.ts';
+import { Footprint, type Memory } from './footprint.ts';
 import { judgeResponseType, responseTooLarge } from './limits.ts';
 import { declaredLength, grpcMessages, PlainBody } from './plain-body.ts';
 import { filterSocket, maskFrames } from './websocket.ts';
@@ -17,6 +18,13 @@ export interface Guarded {
   readonly secrets: Secrets | undefined;
   readonly rule: Rule;
   readonly method: string;
+  /** The pod's share of the gateway's memory. */
+  readonly account?: Memory;
+}
+
+export interface GuardedSink extends ResponseSink {
+  /** To be called when the call has ended, however it did: frees what is held for it. */
+  release?(): void;
 }
 
 /** S3 can hand an upload's `aws-chunked` back on an object that it stores plain. */
@@ -53,10 +61,11 @@ function maskStatusText(text: string, secrets: Secrets): string {
   return /[^\t\x20-\x7e]/.test(text) || secrets.continuedBy(Buffer.from(masked)) ? '' : masked;
 }
 
-class Guard implements ResponseSink {
+class Guard implements GuardedSink {
   readonly #sink: ResponseSink;
   readonly #guarded: Guarded;
   readonly #onStop: Stop;
+  readonly #footprint: Footprint;
   #body: BodySink;
   #filter: BodyFilter | undefined;
   /** What is wrong with the body, should there turn out to be one. */
@@ -70,6 +79,7 @@ class Guard implements ResponseSink {
     this.#sink = this.#body = sink;
     this.#guarded = guarded;
     this.#onStop = stop;
+    this.#footprint = new Footprint(guarded.account);
   }
 
   interim(status: number, headers: HeaderList): void {
@@ -115,7 +125,7 @@ class Guard implements ResponseSink {
   }
 
   upgrade(headers: HeaderList, upstream: Duplex): void {
-    const mask = this.#guarded.secrets && maskFrames(this.#guarded.secrets);
+    const mask = this.#guarded.secrets && maskFrames(this.#guarded.secrets, this.#footprint);
     const filtered = filterSocket(upstream, (chunk) => {
       if (!this.#admit(chunk)) return undefined;
       const passed = mask ? mask(chunk) : chunk;
@@ -124,6 +134,12 @@ class Guard implements ResponseSink {
       return undefined;
     });
     this.#sink.upgrade(this.#clean(headers), filtered);
+  }
+
+  release(): void {
+    this.#stopped = true;
+    this.#filter?.discard();
+    this.#footprint.release();
   }
 
   #plain(secrets: Secrets, headers: HeaderList, length: number): BodyFilter {
@@ -138,6 +154,7 @@ class Guard implements ResponseSink {
     return new CompressedBody({
       coding,
       secrets,
+      footprint: this.#footprint,
       sink: {
         write: (chunk) => !(this.#blocked = !this.#sink.write(chunk)),
         end: (trailers) => this.#sink.end(trailers),
@@ -172,8 +189,7 @@ class Guard implements ResponseSink {
 
   #stop(refusal: Refusal): void {
     if (this.#stopped) return;
-    this.#stopped = true;
-    this.#filter?.discard();
+    this.release();
     this.#onStop(refusal);
   }
 }
@@ -182,6 +198,6 @@ class Guard implements ResponseSink {
  * Keeps secrets and cookies out of a credentialed call's answer, and holds any answer to its rule's limits. `stop` is
  * called at most once, and nothing reaches `sink` afterwards. Writes and the end may reach `sink` later than they came.
  */
-export function guardResponse(sink: ResponseSink, guarded: Guarded, stop: Stop): ResponseSink {
+export function guardResponse(sink: ResponseSink, guarded: Guarded, stop: Stop): GuardedSink {
   return guarded.secrets || guarded.rule.spec.response ? new Guard(sink, guarded, stop) : sink;
 }

@@ -2,10 +2,13 @@ import { Duplex } from 'node:stream';
 import type { Refusal } from '../../api/refusal.ts';
 import type { Secrets } from '../../credentials/secrets.ts';
 import { unsafe } from './body-filter.ts';
+import type { Footprint } from './footprint.ts';
 import { Masker } from './masker.ts';
 
 /** What may queue behind a possible secret: enough for the longest token to come one byte to a frame. */
 export const MAX_WAITING_PIECES = 65_536;
+/** What each of them takes on the heap, however short it is. */
+const PIECE_BYTES = 256;
 
 const FINAL = 0x80;
 const EXTENSION_BITS = 0x70;
@@ -27,7 +30,7 @@ function payloadBytes(header: readonly number[]): number {
 }
 
 /** Masks each message, across its fragments, and leaves the frames as they are (RFC 6455 section 5.2). */
-export function maskFrames(secrets: Secrets): FrameFilter {
+export function maskFrames(secrets: Secrets, footprint: Footprint): FrameFilter {
   let output: Buffer[] = [];
   const message = new Masker(secrets, (bytes) => output.push(bytes));
   // A control frame may come between two fragments, and is no part of their message.
@@ -58,6 +61,8 @@ export function maskFrames(secrets: Secrets): FrameFilter {
       else if (left === 0 && flags & FINAL) message.finish();
       if (message.waiting > MAX_WAITING_PIECES) return unsafe('stalls in what could be the secret');
     }
+    const full = footprint.reach(message.waiting * PIECE_BYTES);
+    if (full) return full;
     return output.length === 1 ? (output[0] as Buffer) : Buffer.concat(output);
   };
 }
