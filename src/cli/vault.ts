@@ -12,6 +12,7 @@ interface Options {
   readonly vaultIdentity: string;
   readonly namespace: string;
   readonly recipient?: string[];
+  readonly allowEmpty?: boolean;
 }
 
 const name = argument((text) => objectName.safeParse(text).data, 'lower-case letters, digits, "-" and "."');
@@ -47,7 +48,9 @@ async function set(file: string, secret: string, field: string, options: Options
   if (!recipients.every(isRecipient)) throw new Error('--recipient takes a public key (age1...)');
   const value = await (process.stdin.isTTY ? typedLine() : pipedText());
   // Most likely the command that feeds this one failed.
-  if (value === '') throw new Error('standard input gave no value; the vault is unchanged');
+  if (value.trim() === '' && !options.allowEmpty) {
+    throw new Error('standard input gave no value; the vault is unchanged. If that is meant, add --allow-empty');
+  }
   await setInVault(file, { identityFile, recipients }, { namespace, name: secret, key: field, value }, () =>
     console.error(printable(`Made a new key in ${identityFile}. Keep it out of the agent's reach and out of git.`)),
   );
@@ -64,6 +67,7 @@ export function define(command: Command): void {
     .requiredOption('--vault-identity <file>', "the vault's age key (made with a new vault if it is not there)")
     .option('-n, --namespace <name>', "the Secret's namespace", name, 'default')
     .option('--recipient <age1...>', 'another public key that may open the vault (repeatable)', repeated(String))
+    .option('--allow-empty', 'accept an empty value, such as the password beside a key in the user name')
     .addHelpText(
       'after',
       '\nExample: gh auth token | egress-warden vault set policy/secrets.yaml.age github token --vault-identity ~/vault.key',

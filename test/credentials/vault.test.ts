@@ -95,6 +95,12 @@ test('a vault made with age keeps its armor, comments and other values, and no r
   assert.match(readFileSync(file, 'utf8'), /^-----BEGIN AGE/);
 });
 
+test('an empty value is taken when it is meant', async () => {
+  const { cli, secrets } = vault();
+  assert.equal((await cli('', '--allow-empty')).status, 0);
+  assert.deepEqual(await secrets(), { 'default/api': { token: '' } });
+});
+
 test('bad input changes nothing and quotes nothing', async () => {
   const { folder, file, identityFile, cli, set } = vault();
   assert.equal((await cli('x'.repeat(MAX_VALUE_BYTES))).status, 0);
@@ -105,6 +111,7 @@ test('bad input changes nothing and quotes nothing', async () => {
     assert.match(stderr, expected);
   };
   await refused(/gave no value/, '');
+  await refused(/gave no value/, '\n');
   await refused(/over 1048576 bytes/, 'x'.repeat(MAX_VALUE_BYTES + 1));
   await refused(/not UTF-8/, Buffer.from([0xff]));
   await refused(/takes a public key/, 'value', '--recipient', 'age1nope');
