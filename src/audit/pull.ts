@@ -6,6 +6,7 @@ import { z } from 'zod';
 import type { Replica } from '../operator/client.ts';
 import { parseHead } from './log/checkpoint.ts';
 import { Damage, listSegments, segmentName, SIGNER_FILE } from './log/format.ts';
+import { lockFile } from './log/lock.ts';
 import type { Listing } from './routes.ts';
 import { type OnProgress, type Verified, verifyLog } from './verify.ts';
 
@@ -41,6 +42,25 @@ async function pinSigner(folder: string, signer: string): Promise<void> {
   }
 }
 
+async function fetchPart(
+  replica: Replica,
+  folder: string,
+  { segment, from, size }: { segment: number; from: number; size: number },
+  onProgress?: OnProgress,
+): Promise<void> {
+  async function* counted(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    let left = size - from;
+    for await (const chunk of chunks) {
+      if ((left -= chunk.length) < 0) break;
+      onProgress?.(chunk.length);
+      yield chunk;
+    }
+    if (left !== 0) throw new Error(`it did not send the part of ${segmentName(segment)} that it had listed`);
+  }
+  const body = await replica.stream(`/audit/${segment}/${from}-${size}`);
+  await pipeline(counted(body), createWriteStream(join(folder, segmentName(segment)), { flags: 'a', flush: true }));
+}
+
 /**
  * Adds to the copy in `folder` what the gateway has written since, and verifies the whole. Nothing that was fetched
  * before is ever replaced, so each pull pins the log as a head would. Throws `Damage` if the two do not fit.
@@ -50,8 +70,18 @@ export async function pullLog(
   folder: string,
   onProgress?: OnProgress,
 ): Promise<Verified & { fetchedBytes: number }> {
-  const { signer, head, segments } = listing.parse(await replica.json('/audit'));
+  const listed = listing.parse(await replica.json('/audit'));
   await mkdir(folder, { recursive: true });
+  const unlock = lockFile(join(folder, 'pull.lock'), `another pull is writing ${folder}`);
+  return extendCopy(replica, folder, listed, onProgress).finally(unlock);
+}
+
+async function extendCopy(
+  replica: Replica,
+  folder: string,
+  { signer, head, segments }: Listing,
+  onProgress?: OnProgress,
+): Promise<Verified & { fetchedBytes: number }> {
   await pinSigner(folder, signer);
   const before = await sizes(folder);
   const [last = 0, lastSize = 0] = [...before].at(-1) ?? [];
@@ -59,25 +89,25 @@ export async function pullLog(
   if (!end || end.segment < last || (end.segment === last && end.size < lastSize)) {
     throw new Damage(join(folder, segmentName(last)), `the gateway's log is now shorter than your copy. ${ANEW}`);
   }
-  let fetchedBytes = 0;
-  for (const { segment, size } of segments) {
-    const from = before.get(segment) ?? 0;
-    if (from >= size) continue;
-    const body = await replica.stream(`/audit/${segment}/${from}-${size}`);
-    const file = createWriteStream(join(folder, segmentName(segment)), { flags: 'a', flush: true });
-    const copied = pipeline(body, file);
-    body.on('data', ({ length }: Buffer) => onProgress?.(length));
-    await copied;
-    fetchedBytes += file.bytesWritten;
-  }
   try {
+    let fetchedBytes = 0;
+    for (const { segment, size } of segments) {
+      const from = before.get(segment) ?? 0;
+      // Only the end of the copy grows, so that a pull which is killed cannot leave damage in front of sound records.
+      if (segment < last || from >= size) continue;
+      await fetchPart(replica, folder, { segment, from, size }, onProgress);
+      fetchedBytes += size - from;
+    }
     const heads = [parseHead(head ?? '')].filter((parsed) => parsed !== undefined);
-    return { ...verifyLog(folder, heads, onProgress), fetchedBytes };
+    // This head is the gateway's own word, and pins nothing against it.
+    return { ...verifyLog(folder, heads, onProgress), pinnedRecords: undefined, fetchedBytes };
   } catch (error) {
     // A first copy stays, damage and all: it is the evidence.
-    if (!(error instanceof Damage) || before.size === 0) throw error;
+    if (before.size === 0) throw error;
     await restore(folder, before);
-    error.message += `. The gateway's log does not continue your copy, or was pruned past it. ${ANEW}`;
+    if (error instanceof Damage) {
+      error.message += `. The gateway's log does not continue your copy, or was pruned past it. ${ANEW}`;
+    }
     throw error;
   }
 }

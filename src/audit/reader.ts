@@ -23,6 +23,13 @@ export type Entry =
   | (Omit<CountRecord, 'type'> & { readonly event: 'refusals' })
   | (Omit<OutageRecord, 'type'> & { readonly event: 'outage' });
 
+/** What a reader is told besides the records. */
+export interface Watch {
+  readonly onProgress?: OnProgress | undefined;
+  /** At the end of a log whose last records no checkpoint signs. Anybody who knows a recipient could have added them. */
+  readonly onUnsigned?: (folder: string, records: number) => void;
+}
+
 /** Stands for a restart after a crash: no call that was open before it will get an outcome. */
 const CRASH = 'crash';
 
@@ -30,7 +37,7 @@ const CRASH = 'crash';
 export async function* readRecords(
   folder: string,
   identities: Decrypter,
-  onProgress?: OnProgress,
+  { onProgress, onUnsigned }: Watch,
 ): AsyncGenerator<SealedRecord[] | typeof CRASH> {
   const chain = new Chain(folder);
   let key: KeyObject | undefined;
@@ -46,6 +53,8 @@ export async function* readRecords(
       yield lines.map((line) => JSON.parse(line) as SealedRecord);
     } else unopened += frame.payload.readUInt32BE();
   }
+  const unsigned = chain.records - chain.signed.checkpoint.records;
+  if (unsigned > 0) onUnsigned?.(folder, unsigned);
   if (unopened > 0)
     throw new Error(`${folder}: ${unopened} records are sealed for a key that is not in the identity file`);
 }
@@ -56,31 +65,33 @@ function toCall({ call, path, queryNames, evidence, detail }: CallRecord, decide
 }
 
 /** One log's calls in the order in which they ended, each once. Memory follows the calls that were open together. */
-export async function* readEntries(
-  folder: string,
-  identities: Decrypter,
-  onProgress?: OnProgress,
-): AsyncGenerator<Entry[]> {
+export async function* readEntries(folder: string, identities: Decrypter, watch: Watch = {}): AsyncGenerator<Entry[]> {
   const open = new Map<string | undefined, CallRecord>();
   const takeOpen = (): Entry[] => {
     const calls = Array.from(open.values(), (record) => toCall(record, true));
     open.clear();
     return calls;
   };
-  for await (const records of readRecords(folder, identities, onProgress)) {
-    if (records === CRASH) {
-      yield takeOpen();
-      continue;
+  try {
+    for await (const records of readRecords(folder, identities, watch)) {
+      if (records === CRASH) {
+        yield takeOpen();
+        continue;
+      }
+      const entries: Entry[] = [];
+      for (const record of records) {
+        if (!('call' in record)) {
+          const { type, ...fields } = record;
+          entries.push({ event: type, ...fields } as Entry);
+        } else if (record.type === 'decision') open.set(record.call.callId, record);
+        else entries.push(toCall(record, open.delete(record.call.callId)));
+      }
+      if (entries.length > 0) yield entries;
     }
-    const entries: Entry[] = [];
-    for (const record of records) {
-      if (!('call' in record)) {
-        const { type, ...fields } = record;
-        entries.push({ event: type, ...fields } as Entry);
-      } else if (record.type === 'decision') open.set(record.call.callId, record);
-      else entries.push(toCall(record, open.delete(record.call.callId)));
-    }
-    if (entries.length > 0) yield entries;
+  } catch (error) {
+    // These calls were let out, whatever became of the rest of the log.
+    yield takeOpen();
+    throw error;
   }
   yield takeOpen();
 }
@@ -93,7 +104,7 @@ export async function* readSealedCalls(
 ): AsyncGenerator<SealedCall[]> {
   const identities = await readIdentities(identityFile);
   for (const folder of findLogs(path)) {
-    for await (const entries of readEntries(folder, identities, onProgress)) {
+    for await (const entries of readEntries(folder, identities, { onProgress })) {
       yield entries.filter((entry) => entry.event === 'call');
     }
   }

@@ -51,9 +51,15 @@ function toMicrosecond(ms: number | undefined): number | undefined {
   return ms === undefined ? undefined : Math.round(ms * 1000) / 1000;
 }
 
-/** A query such as `?3f9c2ab7e1d04c58a6b1` has its value where the name should be. */
+/** The words and numbers of a name. Those of base64 are about two characters long. */
+const WORDS = /[A-Z]?[a-z]+|[A-Z]+|\d+/g;
+
+/** A query such as `?3f9c2ab7e1d04c58a6b1`, padded base64 or JSON has its value where the name should be. */
 function isTokenLike(name: string): boolean {
-  return name.length >= 20 && /\d/.test(name) && /[A-Za-z0-9]{20}|^[0-9a-f-]{32,}$/.test(name);
+  if (name.includes('"')) return true;
+  if (name.length < 20) return false;
+  if (/\d/.test(name) && /[A-Za-z0-9]{20}|^[0-9a-f-]{32,}$/.test(name)) return true;
+  return name.length < 3 * (name.match(WORDS)?.length ?? 0);
 }
 
 /** The event's fields that can change once a call is on its way. */

@@ -12,6 +12,10 @@ export function jsonLine(value: unknown): string {
   return asciiJson(JSON.stringify(value));
 }
 
+export function describeUnsigned(records: number): string {
+  return `Not signed yet, so not proved: the last ${count(records, 'record')}.`;
+}
+
 export function describeVerdict(verdict: Verified | Failed): string {
   if ('damage' in verdict) return `FAILED ${printable(verdict.damage)}`;
   const { folder, records, segments, from, until, head, prunedRecords, crashes, unsignedRecords, tornBytes } = verdict;
@@ -21,7 +25,7 @@ export function describeVerdict(verdict: Verified | Failed): string {
     `head ${head}`,
     prunedRecords > 0 && `Retention deleted ${count(prunedRecords, 'earlier record')}, under a signed marker.`,
     crashes > 0 && `The chain goes on across ${count(crashes, 'crash', 'crashes')}.`,
-    unsignedRecords > 0 && `Not signed yet, so not proved: the last ${count(unsignedRecords, 'record')}.`,
+    unsignedRecords > 0 && describeUnsigned(unsignedRecords),
     tornBytes > 0 && `It ends in ${count(tornBytes, 'byte')} of a frame that was not finished.`,
     pinnedRecords === undefined
       ? 'Without --head, this does not show that the tail is whole or who the signer is.'

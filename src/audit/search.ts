@@ -2,8 +2,8 @@ import { basename } from 'node:path';
 import type { Decrypter } from 'age-encryption';
 import { type Outcome, type Reason, REASONS } from '../api/reasons.ts';
 import { coversOrigin, type OriginPattern, parseOrigin } from '../policy/origin.ts';
-import { type Entry, readEntries } from './reader.ts';
-import type { OnProgress } from './verify.ts';
+import { Damage } from './log/format.ts';
+import { type Entry, readEntries, type Watch } from './reader.ts';
 
 export interface Filter {
   readonly since?: number;
@@ -53,22 +53,29 @@ function endOf(entry: Entry): number {
   return entry.event === 'call' ? Date.parse(entry.time) + (entry.durationMs ?? 0) : Date.parse(entry.until);
 }
 
-/** The entries that fit, from several replicas' logs as one timeline, in the order in which they ended. */
+/**
+ * The entries that fit, from several replicas' logs as one timeline, in the order in which they ended. A fault ends its
+ * own log only, and is thrown once the others have been read.
+ */
 export async function* searchLogs(
   folders: readonly string[],
   identities: Decrypter,
   filter: Filter,
-  onProgress?: OnProgress,
+  watch?: Watch,
 ): AsyncGenerator<Found> {
+  const faults: Error[] = [];
   async function* search(folder: string): AsyncGenerator<Found, undefined> {
     const log = basename(folder);
-    for await (const entries of readEntries(folder, identities, onProgress)) {
+    for await (const entries of readEntries(folder, identities, watch)) {
       for (const entry of entries) if (fits(entry, filter)) yield Object.assign(entry, { log });
     }
   }
   const cursors: { entry: Found; end: number; rest: AsyncGenerator<Found, undefined> }[] = [];
   async function advance(rest: AsyncGenerator<Found, undefined>): Promise<void> {
-    const { value: entry } = await rest.next();
+    const entry = await rest.next().then(
+      ({ value }) => value,
+      (error: unknown) => void faults.push(error as Error),
+    );
     if (entry) cursors.push({ entry, end: endOf(entry), rest });
     cursors.sort((a, b) => a.end - b.end);
   }
@@ -77,4 +84,6 @@ export async function* searchLogs(
     yield next.entry;
     await advance(next.rest);
   }
+  const worst = faults.find((fault) => fault instanceof Damage) ?? faults[0];
+  if (worst) throw Object.assign(worst, { message: faults.map(({ message }) => message).join('; ') });
 }

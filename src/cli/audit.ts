@@ -7,7 +7,7 @@ import { OUTCOMES } from '../api/reasons.ts';
 import { errorMessage, printable } from '../api/text.ts';
 import { type Head, parseHead } from '../audit/log/checkpoint.ts';
 import { Damage } from '../audit/log/format.ts';
-import { describeVerdict, jsonLine, TABLE_HEADER, tableRow } from '../audit/report.ts';
+import { describeUnsigned, describeVerdict, jsonLine, TABLE_HEADER, tableRow } from '../audit/report.ts';
 import type { Filter } from '../audit/search.ts';
 import { type Failed, findLogs, logBytes, type Verified, verifyLogs } from '../audit/verify.ts';
 import { localReplica } from '../operator/client.ts';
@@ -64,9 +64,15 @@ async function show(
   // A reader such as `head` leaves when it has enough.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 2));
   let shown = 0;
+  const unproved: string[] = [];
   try {
     using progress = showProgress('Reading', logBytes(folders));
-    for await (const entry of searchLogs(folders, identities, filter, progress.advance)) {
+    const watch = {
+      onProgress: progress.advance,
+      onUnsigned: (folder: string, records: number) =>
+        unproved.push(`${printable(folder)}: ${describeUnsigned(records)}`),
+    };
+    for await (const entry of searchLogs(folders, identities, filter, watch)) {
       const header = shown++ === 0 ? `${TABLE_HEADER}\n` : '';
       if (process.stdout.isTTY) progress.wipe();
       const line = output === 'json' ? jsonLine(entry) : header + tableRow(entry);
@@ -78,6 +84,7 @@ async function show(
     console.error(`egress-warden: ${printable(errorMessage(error))}`);
     process.exitCode = error instanceof Damage ? 1 : 2;
   }
+  for (const line of unproved) console.error(line);
 }
 
 async function pull(dir: string, options: Output & { stateDir?: string; namespace: string }): Promise<void> {

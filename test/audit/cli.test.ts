@@ -1,14 +1,16 @@
 import assert from 'node:assert/strict';
-import { cpSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { appendFileSync, cpSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { readIdentities } from '../../src/audit/keys.ts';
+import { DataKey } from '../../src/audit/log/data-key.ts';
+import { chainFrame, FRAME, LINK_BYTES } from '../../src/audit/log/format.ts';
 import { readSealedCalls } from '../../src/audit/reader.ts';
 import { type Filter, searchLogs } from '../../src/audit/search.ts';
 import { parseOriginPattern } from '../../src/policy/origin.ts';
 import { debian, ROOT, run, runCli } from '../support/programs.ts';
 import { scratchDir } from '../support/scratch.ts';
-import { identityFile, openTestAudit } from './logs.ts';
+import { dissect, facts, identityFile, keyPair, openTestAudit, recipient } from './logs.ts';
 
 const FIXTURE = join(ROOT, 'test/fixtures/audit-v1');
 const [LOG, IDENTITY] = [join(FIXTURE, 'log'), join(FIXTURE, 'identity.txt')];
@@ -115,6 +117,39 @@ test("replicas' logs are shown as one timeline", async () => {
     {},
   );
   assert.deepEqual(await Array.fromAsync(found, ({ time }) => Date.parse(time)), [0, 1, 2, 3, 4]);
+});
+
+test('show says when records are unsigned, since anybody can seal one for a public key and add it', async () => {
+  const { folder, call, audit: recorder } = await openTestAudit();
+  await call();
+  await recorder.close();
+  assert.equal((await audit('show', folder, '-i', identityFile)).stderr, '');
+  const [{ name, bytes }] = dissect(folder);
+  const key = await DataKey.create([recipient]);
+  const keyed = chainFrame(bytes.subarray(-LINK_BYTES), FRAME.key, [key.wrapped]);
+  const link = keyed.subarray(-LINK_BYTES);
+  const batch = chainFrame(link, FRAME.batch, key.seal('{"type":"outcome","call":{"event":"call"}}\n', 1, link));
+  appendFileSync(join(folder, name), Buffer.concat([keyed.subarray(LINK_BYTES), batch.subarray(LINK_BYTES)]));
+  assert.match((await audit('show', folder, '-i', identityFile)).stderr, /not proved: the last 1 record\./);
+});
+
+test("records that cannot be read hide neither another replica's nor a call that has no outcome", async () => {
+  const stranger = await keyPair();
+  let recipients = [stranger.recipient];
+  const [rekeyed, sound] = [await openTestAudit({ recipients: async () => recipients }), await openTestAudit()];
+  await rekeyed.call({ time: 0 });
+  await rekeyed.audit.checkpoint();
+  recipients = [recipient];
+  await rekeyed.audit.checkpoint();
+  await rekeyed.audit.decided(facts({ time: 1 }), false);
+  await sound.call({ time: 2 });
+  await Promise.all([rekeyed.audit.close(), sound.audit.close()]);
+  const times: number[] = [];
+  await assert.rejects(async () => {
+    const found = searchLogs([rekeyed.folder, sound.folder], await readIdentities(identityFile), {});
+    for await (const { time } of found) times.push(Date.parse(time));
+  }, /2 records are sealed for a key/);
+  assert.deepEqual(times, [1, 2]);
 });
 
 test('keygen prints what age-keygen prints, and never overwrites a key', async () => {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { cpSync, mkdirSync, statSync, truncateSync } from 'node:fs';
-import { get } from 'node:http';
+import { get, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { logBytes } from '../../src/audit/verify.ts';
@@ -102,4 +102,48 @@ test('as a port it is on loopback only, and closed to web pages', async (t) => {
     );
   const tries = [{}, { host: 'rebound.example.test' }, { origin: 'https://page.example.test' }];
   assert.deepEqual(await Promise.all(tries.map(statusWith)), [200, 403, 403]);
+});
+
+test('a gateway that breaks off, or sends what it should not, cannot spoil the copy', async (t) => {
+  const { calls, replica, operator, stop } = await serving();
+  t.after(stop);
+  const copy = scratchDir();
+  await calls(12);
+  assert.equal((await pullLog(replica, copy)).pinnedRecords, undefined);
+  const kept = dissect(copy);
+  const listed = await replica.json<any>('/audit');
+  assert.ok(listed.segments.length > 1);
+  const segments = listed.segments.map(({ segment, size }) => ({ segment, size: size + 50 }));
+  const lying: any = {
+    json: async () => ({ ...listed, segments }),
+    stream: (path: string) => (asked.push(path), replica.stream('/junk')),
+  };
+  const asked: string[] = [];
+  let send: (response: ServerResponse) => unknown;
+  operator.route('GET', '/junk', (_, response) => void send(response));
+  for (send of [
+    (response) => response.write('x'.repeat(40), () => response.destroy()),
+    (response) => response.end('x'.repeat(49)),
+    (response) => response.write('x'.repeat(51)),
+  ]) {
+    await assert.rejects(pullLog(lying, copy));
+    assert.deepEqual(dissect(copy), kept);
+  }
+  assert.deepEqual(new Set(asked.map((path) => Number(path.split('/')[2]))), new Set([segments.at(-1).segment]));
+});
+
+test('of two pulls into one folder at once, one gives way', async (t) => {
+  const { calls, replica, stop } = await serving();
+  t.after(stop);
+  const copy = scratchDir();
+  await calls(3);
+  let second: Promise<void> | undefined;
+  const slow: any = {
+    json: (path: string) => replica.json(path),
+    async stream(path: string) {
+      await (second ??= assert.rejects(pullLog(replica, copy), /another pull is writing/));
+      return replica.stream(path);
+    },
+  };
+  assert.equal((await pullLog(slow, copy)).records, 6);
 });
