@@ -63,7 +63,7 @@ test('a WebSocket message is masked across fragments and pings, and its frames a
           ...(pings ? [frame(0x89, ping)] : []),
         ]),
       );
-    const filter = maskFrames(Secrets.of(secrets), new Footprint(undefined));
+    const filter = maskFrames(Secrets.of(secrets), new Footprint(new Budget(2 ** 30).accountOf('pod')));
     const passed = cutAt(framed(text, secrets[0]), places).map((chunk) => filter(chunk) as Buffer);
     assert.deepEqual(Buffer.concat(passed), framed(maskAll(text, secrets), maskAll(secrets[0], secrets)));
   });
@@ -182,7 +182,7 @@ test('response.contentTypes holds for any answer with a body', async () => {
 
 test('WebSocket frames that cannot be read stop the call', () => {
   const verdict = (bytes: Buffer) => {
-    const passed = maskFrames(Secrets.of([SECRET]), new Footprint(undefined))(bytes);
+    const passed = maskFrames(Secrets.of([SECRET]), new Footprint(new Budget(2 ** 30).accountOf('pod')))(bytes);
     return passed instanceof Refusal ? passed.reason : undefined;
   };
   const stalled = (count: number) => Buffer.concat([frame(1, 'sk-live'), Buffer.alloc(2 * count)]);

@@ -19,7 +19,7 @@ export interface Guarded {
   readonly rule: Rule;
   readonly method: string;
   /** The pod's share of the gateway's memory. */
-  readonly account?: Memory;
+  readonly account: Memory;
 }
 
 export interface GuardedSink extends ResponseSink {
