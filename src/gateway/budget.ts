@@ -1,4 +1,5 @@
 import { Refusal } from '../api/refusal.ts';
+import { Turns } from './turns.ts';
 
 /** What an open connection and an open call are counted as, beside the bodies that they buffer. */
 export const CONNECTION_BYTES = 24 * 1024;
@@ -16,6 +17,7 @@ export const CONCURRENT_LOOKUPS = 4;
 /** What one caller's address holds of the gateway. */
 export class Account {
   readonly #budget: Budget;
+  readonly turns = new Turns();
   held = 0;
   #hosts = NEW_HOST_BURST;
   #hostsAt = performance.now();

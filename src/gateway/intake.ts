@@ -132,6 +132,9 @@ export class Intake {
         this.complete = true;
         this.#onStop?.(undefined);
       });
-    this.#source.resume();
+    // node:http2 ends an empty body whether or not anybody listens.
+    if (!this.#source.readableEnded) return void this.#source.resume();
+    this.complete = true;
+    onStop(undefined);
   }
 }

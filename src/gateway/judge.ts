@@ -1,17 +1,19 @@
 import type { Agent } from '../api/agent.ts';
 import type { CallFacts } from '../api/record.ts';
 import { Refusal } from '../api/refusal.ts';
-import type { Destination } from '../policy/address.ts';
 import { canonicalize } from '../policy/canonical.ts';
 import { conclude } from '../policy/decide.ts';
 import type { Grants } from '../policy/grants.ts';
 import { type Head, judgeBody, judgeHead, type ReadBody, subjectOf } from '../policy/matcher.ts';
+import type { Credential } from '../policy/model.ts';
 import type { Origin } from '../policy/origin.ts';
 import type { Snapshot } from '../policy/snapshot.ts';
 import type { Caller, Identified, Identity, PolicySource } from '../policy/source.ts';
+import type { Resolution } from '../upstream/resolver.ts';
 import { vetUnresolved } from '../upstream/upstreams.ts';
 import type { Call } from './call.ts';
 import { noteAction, noteAgent, noteDecision } from './facts.ts';
+import { CLIENT_GONE } from './intake.ts';
 import { observe, type ObserveOptions } from './observing.ts';
 import { heldBody, holdForRules, holdGitCommands, isGitPush } from './reading.ts';
 import type { Verdict } from './verdict.ts';
@@ -86,52 +88,59 @@ export class Judge {
       const failure = await intake.hold(0);
       if (failure || intake.size === 0) return failure ?? this.judge(call);
     }
-    const verdict = head instanceof Refusal ? head : await this.#judgeRest(call, snapshot, agent, head);
+    let verdict: Verdict | Refusal | undefined;
+    if (head instanceof Refusal) verdict = head;
+    else {
+      const reading = holdForRules(intake, head);
+      verdict = reading && (await call.wait(reading));
+      let destinations = this.#options.upstreams.known(action.origin);
+      while (!verdict) {
+        const step = call.account.turns.run(() => this.#judgeContent(call, snapshot, agent, head, destinations));
+        verdict = step instanceof Promise ? await call.wait(step) : step;
+        if (!verdict) destinations = await call.lookUp(action.origin, this.#options.upstreams);
+      }
+    }
     if (agent.mode === 'observe') return observe(call, { snapshot, agent, action }, verdict, this.#options);
     // git shows a refused push only in a report that names its refs.
-    if (verdict instanceof Refusal && isGitPush(action)) await holdGitCommands(intake, action);
+    const reportable = verdict instanceof Refusal && verdict.reason !== 'origin-not-allowed' && isGitPush(action);
+    if (reportable) await holdGitCommands(intake, action);
     return verdict;
   }
 
-  async #judgeRest(call: Call, snapshot: Snapshot, agent: Agent, head: Head): Promise<Verdict | Refusal> {
+  /**
+   * Undefined if the body is allowed and the name must now be looked up. It is then judged again, since a parsed body
+   * can be fifty times the size that was counted for it, and so is never kept through a wait.
+   */
+  #judgeContent(
+    call: Call,
+    snapshot: Snapshot,
+    agent: Agent,
+    head: Head,
+    destinations: Resolution | undefined,
+  ): Verdict | Refusal | undefined {
+    if (call.ended) return CLIENT_GONE;
     const { action } = head;
-    const reading = holdForRules(call.intake, head);
-    const failure = reading && (await call.wait(reading));
-    if (failure) return failure;
-    let body = heldBody(call.intake, action);
+    const body = heldBody(call.intake, action);
     const matches = judgeBody(head, agent, body);
     if (matches instanceof Refusal) return noteContent(call.facts, head, agent, body, matches);
-
-    const { upstreams } = this.#options;
-    let destinations = upstreams.known(action.origin);
-    if (!destinations) {
-      // Parsed, a body can be fifty times the size that was counted for it, so it is never kept through a wait.
-      body = heldBody(call.intake, action);
-      destinations = await call.lookUp(action.origin, upstreams);
-    }
-    if (destinations instanceof Refusal) return destinations;
+    if (!destinations || destinations instanceof Refusal) return destinations;
     call.facts.address ??= destinations[0]?.text;
     const decision = conclude(head, matches, agent, body, destinations);
     if (decision instanceof Refusal) return decision;
     noteDecision(call.facts, decision);
     const { credential, headers } = decision.match;
-    const refusal = credential && this.#vetSecret(destinations, action.origin);
+    const refusal = credential && (this.#stale(credential) ?? vetUnresolved(destinations, action.origin));
     if (refusal) return refusal;
     const enforced = agent.mode === 'enforce' || credential !== undefined;
-    return {
-      snapshot,
-      agent,
-      action,
-      decision,
-      enforced,
-      headers: enforced ? headers : action.headers,
-      destinations,
-    };
+    return { snapshot, agent, action, decision, enforced, headers: enforced ? headers : action.headers, destinations };
   }
 
-  #vetSecret(destinations: readonly Destination[], origin: Origin): Refusal | undefined {
-    const { source, maxPolicyAgeMs } = this.#options;
-    if (source.ageMs() <= maxPolicyAgeMs) return vetUnresolved(destinations, origin);
-    return new Refusal('policy-stale', `The policy was last confirmed ${Math.round(source.ageMs() / 1000)} s ago.`);
+  #stale(credential: Credential): Refusal | undefined {
+    const ageMs = this.#options.source.ageMs(credential);
+    if (ageMs <= this.#options.maxPolicyAgeMs) return undefined;
+    return new Refusal(
+      'policy-stale',
+      `The policy or the Secret was last confirmed ${Math.round(ageMs / 1000)} s ago.`,
+    );
   }
 }

@@ -50,7 +50,8 @@ export async function observe(
   if (!facts.operations) {
     const failure = await holdForObserving(intake, action);
     if (failure) return failure;
-    if (intake.size > 0) facts.operations = observedOperations(action, heldBody(intake, action).content);
+    const look = (): readonly string[] | undefined => observedOperations(action, heldBody(intake, action).content);
+    if (intake.size > 0) facts.operations = await call.account.turns.run(look);
   }
   if (!refused) return verdict;
   const destinations = upstreams.known(action.origin) ?? (await call.lookUp(action.origin, upstreams));

@@ -18,7 +18,7 @@ import { type Budget, CALL_BYTES } from './budget.ts';
 import { Call } from './call.ts';
 import type { Exchange } from './exchange.ts';
 import { noteAgent } from './facts.ts';
-import { guardResponse } from './guard/guard.ts';
+import { type GuardedSink, guardResponse } from './guard/guard.ts';
 import type { Judge } from './judge.ts';
 import { Relay } from './relay.ts';
 import { renew } from './revocation.ts';
@@ -39,6 +39,7 @@ export interface PipelineOptions {
 interface Passage {
   verdict: Verdict | undefined;
   refund: (() => void) | undefined;
+  sink: GuardedSink | undefined;
 }
 
 /** Grants also end with time, of which no source tells. */
@@ -68,10 +69,11 @@ export class Pipeline {
     const account = this.#options.budget.accountOf(exchange.caller.address);
     const call = new Call(exchange, account, this.#ended);
     const full = account.take(CALL_BYTES);
-    (full ? this.#unjudged(call, full) : this.#run(call)).then(
-      (refusal) => refusal && call.stop(refusal),
-      (error: unknown) => this.#fail(call, error),
-    );
+    const fail = (error: unknown): void => this.#fail(call, error);
+    (full ? this.#unjudged(call, full) : this.#run(call)).then((refusal) => {
+      // Writing a refused push's report is work too.
+      if (refusal) Promise.try(() => account.turns.run(() => call.stop(refusal))).catch(fail);
+    }, fail);
     return call.facts.callId;
   }
 
@@ -85,7 +87,9 @@ export class Pipeline {
   }
 
   readonly #ended = (call: Call, result: CallResult): void => {
-    if (!call.sent) this.#open.get(call)?.refund?.();
+    const passage = this.#open.get(call);
+    passage?.sink?.release?.();
+    if (!call.sent) passage?.refund?.();
     if (this.#open.delete(call)) call.account.give(CALL_BYTES);
     this.#options.recorder.finished(call.facts, result);
   };
@@ -98,7 +102,7 @@ export class Pipeline {
 
   /** Resolves once the call is on its way, or with the reason why it is not. */
   async #run(call: Call): Promise<Refusal | undefined> {
-    const passage: Passage = { verdict: undefined, refund: undefined };
+    const passage: Passage = { verdict: undefined, refund: undefined, sink: undefined };
     this.#open.set(call, passage);
     const { judge, approver, recorder, source, credentials } = this.#options;
     let verdict = await judge.judge(call);
@@ -180,8 +184,9 @@ export class Pipeline {
   #send(call: Call, verdict: Verdict, permit: Permit, attached: Partial<Attached> & Pick<Attached, 'outgoing'>): void {
     const relay = new Relay(call, verdict);
     const rule = verdict.enforced ? verdict.decision?.match.rule : undefined;
-    const guarding = rule && { secrets: attached.secrets, rule, method: permit.action.method };
+    const guarding = rule && { secrets: attached.secrets, rule, method: permit.action.method, account: call.account };
     const sink = guarding ? guardResponse(relay, guarding, (refusal) => call.stop(refusal)) : relay;
+    (this.#open.get(call) as Passage).sink = sink;
     const transfer = this.#options.upstreams.transfer(permit, attached.outgoing, sink, call);
     transfer.onUnauthorized = attached.onUnauthorized;
     call.work = transfer;
@@ -198,7 +203,9 @@ export class Pipeline {
       const credential = verdict.decision?.match.credential;
       const gone = credential && call.sent && !credentials.available(credential);
       if (gone) return call.stop(new Refusal('permission-revoked', "The credential's Secret is gone."));
-      const renewed = renew(verdict, call.intake, judge.policy() as Snapshot, who.agent, Date.now());
+      const renewed = await call.account.turns.run(() =>
+        renew(passage.verdict ?? verdict, call.intake, judge.policy() as Snapshot, who.agent, Date.now()),
+      );
       if (renewed instanceof Refusal) call.stop(renewed);
       else passage.verdict = renewed;
     } catch (error) {

@@ -22,7 +22,8 @@ export function isGitPush({ contentType }: Action): boolean {
 
 export function holdGitCommands(intake: Intake, { headers }: Action): Reading {
   const coding = headerValue(headers, 'content-encoding');
-  return intake.hold(4 * MAX_GIT_COMMAND_BYTES, (bytes) => gitPrefixState(bytes, coding) === 'enough');
+  // git compresses no push, so one that is compressed is not worth decoding more than once.
+  return intake.hold(4 * MAX_GIT_COMMAND_BYTES, (bytes) => !coding && gitPrefixState(bytes, coding) === 'enough');
 }
 
 function largest(rules: readonly Rule[]): number {

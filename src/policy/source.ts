@@ -1,5 +1,6 @@
 import type { Agent } from '../api/agent.ts';
 import type { Refusal } from '../api/refusal.ts';
+import type { Credential } from './model.ts';
 import type { Snapshot } from './snapshot.ts';
 
 export interface PolicySource {
@@ -7,8 +8,8 @@ export interface PolicySource {
   current(): Snapshot | undefined;
   /** Called after each change of policy, of a Secret, or of a pod or namespace that an agent belongs to. */
   onChange(listener: () => void): void;
-  /** How long it is since the policy was last known to be current. */
-  ageMs(): number;
+  /** How long it is since the policy was last known to be current: with the Secrets of `credential`, or else all. */
+  ageMs(credential?: Credential): number;
 }
 
 export interface Caller {

@@ -24,14 +24,25 @@ const TIMED_OUT: ReadonlySet<unknown> = new Set(['UND_ERR_HEADERS_TIMEOUT', 'UND
 const UNKNOWN_CODING = Object.assign(new Error(), { code: 'an unknown transfer coding' });
 const CANCELLED = new Error('cancelled');
 
+/** HTTP/1.1 allows blanks after a value, and HTTP/2 does not. */
+function trimmed(value: string): string {
+  let end = value.length;
+  while (value[end - 1] === ' ' || value[end - 1] === '\t') end--;
+  return value.slice(0, end);
+}
+
 function endToEnd(headers: IncomingHttpHeaders): string[] {
   const list: string[] = [];
+  const connection = headers.connection?.toString().toLowerCase();
+  const named = connection === 'keep-alive' ? undefined : connection?.split(',').map((name) => name.trim());
   for (const name in headers) {
     // `Egress-*` is the gateway's voice, and Alt-Svc would send the client looking for a way round it.
     if (HOP_HEADERS.has(name) || name === 'alt-svc' || name.startsWith('egress-')) continue;
+    // Connection cannot hide what the answer is judged by.
+    if (named?.includes(name) && !/^(?:content|grpc)-|^location$/.test(name)) continue;
     const value = headers[name] as string | string[];
-    if (typeof value === 'string') list.push(name, value);
-    else for (const each of value) list.push(name, each);
+    if (typeof value === 'string') list.push(name, trimmed(value));
+    else for (const each of value) list.push(name, trimmed(each));
   }
   return list;
 }

@@ -2,7 +2,13 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import { it } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { GIT_FETCH_TYPE, GIT_PUSH_TYPE, gitPrefixState, gitRefusalReport } from '../../src/policy/body/git.ts';
+import {
+  GIT_FETCH_TYPE,
+  GIT_PUSH_TYPE,
+  gitPrefixState,
+  gitRefusalReport,
+  MAX_REPORTED_REFS,
+} from '../../src/policy/body/git.ts';
 import { MAX_GIT_COMMAND_BYTES } from '../../src/policy/body/limits.ts';
 import { commands, NEW, OLD, section, ZERO } from './pkt-line.ts';
 import { allowed, judging, refused } from './rule.ts';
@@ -119,5 +125,7 @@ it('reports a refusal in the framing that the client asked for', () => {
   assert.equal(report(' report-status'), plain);
   assert.equal(report(' report-status-v2 side-band-64k'), section(`\x01${plain}`));
   assert.equal(report(' side-band-64k'), undefined);
-  assert.ok(report(' report-status side-band-64k', Array(3000).fill(MAIN))?.startsWith('fff0\x01'));
+  const many = (count: number) => report(' report-status side-band-64k', Array(count).fill(MAIN.padEnd(99, 'x')));
+  assert.ok(many(MAX_REPORTED_REFS)?.startsWith('fff0\x01'));
+  assert.equal(many(MAX_REPORTED_REFS + 1), undefined);
 });

@@ -71,7 +71,7 @@ const server = new grpc.Server(NO_SIZE_LIMIT);
 const recording = (handler) => (call, reply) => (calls.push(call), handler(call, reply));
 server.addService(SERVICE, Object.fromEntries(Object.entries(handlers).map(([name, fn]) => [name, recording(fn)])));
 const { cert, key } = await issueServerCertificate(upstreamAuthority, [HOST]);
-const bind = (credentials) => promisify(server.bindAsync).call(server, '127.0.0.1:0', credentials);
+const bind = (credentials) => promisify(server.bindAsync.bind(server))('127.0.0.1:0', credentials);
 const pair = { cert_chain: Buffer.from(cert), private_key: Buffer.from(key) };
 const ports = {
   https: await bind(grpc.ServerCredentials.createSsl(null, [pair])),
@@ -178,7 +178,7 @@ for (const scheme of ['https', 'http']) {
         const call = client.chat(metadata(fields));
         for (const text of ['one', 'two', 'three']) {
           call.write(Buffer.from(text));
-          assert.equal(`${await once(call, 'data')}`, text);
+          assert.equal((await once(call, 'data'))[0].toString(), text);
         }
         assert.equal((await once(call.end(), 'status'))[0].code, grpc.status.OK);
       });
@@ -205,6 +205,16 @@ for (const scheme of ['https', 'http']) {
     });
   }
 }
+
+test('many gRPC calls at once on one channel each get their own answer', async () => {
+  const client = connect('https');
+  const texts = Array.from({ length: 150 }, (_, index) => `call ${index}`);
+  const results = await Promise.all(texts.map((text) => unary(client, 'echo', text, {})));
+  assert.deepEqual(
+    results.map(({ answer, details }) => `${answer ?? details}`),
+    texts,
+  );
+});
 
 test('a gRPC stream whose grant is withdrawn ends with a status that says so', async () => {
   const call = connect('https').chat();

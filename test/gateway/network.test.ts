@@ -189,6 +189,14 @@ for (const code of [0, 8]) {
   });
 }
 
+test('an HTTP/2 request whose body turns out empty is answered', async () => {
+  h1.handler = (incoming, response) => incoming.on('end', () => response.end('ok'));
+  const session = await http2Session(gateway, h1.origin);
+  assert.equal(String(await buffer(session.request({ ':method': 'POST', ':path': '/' }).end())), 'ok');
+  session.destroy();
+  h1.take();
+});
+
 test('a body of its declared length has its digest recorded, even if the agent never ends it', async () => {
   h1.handler = (incoming, response) => incoming.on('end', () => response.end('ok'));
   const session = await http2Session(gateway, h1.origin);

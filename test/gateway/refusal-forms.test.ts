@@ -42,3 +42,16 @@ test("npm's family gets the error as text", async () => {
     assert.equal(error, message);
   }
 });
+
+test("a request that is signed for S3 gets S3's XML, in which what the agent wrote stays text", async () => {
+  const signedFor = (service: string) => {
+    const authorization = `AWS4-HMAC-SHA256 Credential=key/20300101/us-east-1/${service}/aws4_request, Signature=0`;
+    return request(gateway, `${ORIGIN}/<b>&`, { headers: { authorization } });
+  };
+  const { text, reason } = await signedFor('s3');
+  assert.match(
+    text,
+    /^<Error><Code>[a-z-]+<\/Code><Message>egress-warden: [^<>]*&#60;b&#62;&#38;[^<>]*<\/Message><\/Error>\n$/,
+  );
+  assert.equal((await signedFor('bedrock')).json().reason, reason);
+});

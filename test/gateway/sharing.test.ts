@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { localAgent } from '../../src/api/agent.ts';
 import { Budget, CONCURRENT_LOOKUPS, NEW_HOST_BURST } from '../../src/gateway/budget.ts';
+import { SLICE_MS } from '../../src/gateway/turns.ts';
 import { RateLimits } from '../../src/policy/rate-limits.ts';
 import { grant, policyOf } from '../policy/judging.ts';
 
@@ -44,6 +45,19 @@ test("one caller's look-ups take turns, and one that left the queue is not made"
     started.slice(CONCURRENT_LOOKUPS).map(({ name }) => name),
     [CONCURRENT_LOOKUPS + 1],
   );
+});
+
+test("a caller's burst of judgements yields to the event loop after each slice, and keeps its order", async (t) => {
+  let now = 0;
+  t.mock.method(performance, 'now', () => now);
+  const { turns } = new Budget(0).accountOf('a');
+  const order = [];
+  const judge = (name, ms) => turns.run(() => (now += ms) && order.push(name));
+  const all = [judge('a', SLICE_MS - 1), judge('b', 1), judge('c', SLICE_MS), judge('d', 1)];
+  setImmediate(() => order.push('others'));
+  assert.deepEqual(order, ['a', 'b']);
+  await Promise.all(all);
+  assert.deepEqual(order, ['a', 'b', 'c', 'others', 'd']);
 });
 
 function limited(...limits) {

@@ -201,3 +201,9 @@ test('every header that the manual lists meets the fate that it gives', () => {
     assert.deepEqual(verdicts, ['allow', 'header-not-allowed'], name);
   }
 });
+
+test('a tab or line break, which URL parsers drop, hides no dot segment from a second decoding', () => {
+  for (const segment of ['.%2509.', '..%250a', '%250d..'])
+    assert.equal(verdict(`/a/${segment}/b`), 'ambiguous-path', segment);
+  assert.equal(verdict('/a/x%2509./b'), 'allow');
+});

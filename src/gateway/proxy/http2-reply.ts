@@ -17,8 +17,8 @@ function fields(headers: HeaderList, status?: number): OutgoingHttpHeaders {
     if (name === 'set-cookie') joined[name] = [earlier ?? [], value].flat() as string[];
     else if (name !== 'te') joined[name] = earlier === undefined ? value : `${earlier as string}, ${value}`;
   }
-  // HTTP/1.1 clients overlook a length on a 204, but in HTTP/2 it breaks the stream.
-  if (status === 204) delete joined['content-length'];
+  // HTTP/1.1 clients overlook a length where there is no body, but in HTTP/2 it breaks the stream.
+  if (status !== undefined && (status < 200 || status === 204 || status === 205)) delete joined['content-length'];
   return joined;
 }
 

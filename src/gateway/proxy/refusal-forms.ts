@@ -15,6 +15,7 @@ const CHALLENGE = 'Basic realm="egress-warden"';
 const GIT_PATH = /\/(?:info\/refs\?service=git-|git-(?:upload|receive)-pack$)/;
 /** pnpm, Yarn and Bun have this in their User-Agent too. */
 const NPM = /(?:^| )npm\//;
+const SIGNED_FOR_S3 = /^AWS4-.*\/s3\/aws4_request/;
 const TAKES_PROBLEMS = /(?:\*|application)\/\*|application\/problem\+json/i;
 
 /** Room for a reason, its detail and its hint, and far below what any client takes as a head. */
@@ -43,6 +44,12 @@ export function isGrpc(contentType: string | undefined): boolean {
 /** wget, pip, requests and httpx show an error's status line, and not its body. */
 function statusTextOf(message: string): string {
   return message.replace(/[^\x20-\x7e]/gu, '?').slice(0, MAX_STATUS_TEXT);
+}
+
+/** An S3 client reads no JSON, and would report that it could not parse the answer. */
+function s3Error({ reason, message }: RefusalDocument): Buffer {
+  const text = statusTextOf(message).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+  return Buffer.from(`<Error><Code>${reason}</Code><Message>${text}</Message></Error>\n`);
 }
 
 /** Octokit reads no type as JSON but application/json. */
@@ -77,6 +84,8 @@ export function wireRefusal(document: RefusalDocument, request?: RawRequest, bod
   }
   if (request && GIT_PATH.test(request.target))
     return form(status, '', 'text/plain; charset=utf-8', Buffer.from(`${message}\n`));
+  if (SIGNED_FOR_S3.test(headerValue(asked, 'authorization') ?? ''))
+    return form(status, '', 'application/xml', s3Error(document));
   const json = (statusText: string, value: object): WireRefusal =>
     form(status, statusText, jsonType(headerValue(asked, 'accept')), Buffer.from(`${JSON.stringify(value)}\n`));
   // npm prints the status line and then `error`, as text.

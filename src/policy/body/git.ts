@@ -68,6 +68,10 @@ export function gitPrefixState(bytes: Buffer, contentEncoding: string | undefine
   return push instanceof Refusal || push?.updates.length ? 'enough' : 'more';
 }
 
+/** A small compressed push must not draw a huge report. Past the second limit it gets a plain 403. */
+const EXPLAINED_REFS = 5;
+export const MAX_REPORTED_REFS = 1000;
+
 function packet(...parts: Buffer[]): Buffer {
   const payload = Buffer.concat(parts);
   return Buffer.concat([Buffer.from((payload.length + 4).toString(16).padStart(4, '0')), payload]);
@@ -80,11 +84,14 @@ export function gitRefusalReport(
   message: string,
 ): Buffer | undefined {
   const push = readPush(bodyPrefix, contentEncoding);
-  if (!push || push instanceof Refusal) return undefined;
+  if (!push || push instanceof Refusal || push.updates.length > MAX_REPORTED_REFS) return undefined;
   const { updates, capabilities } = push;
   if (!capabilities.includes('report-status') && !capabilities.includes('report-status-v2')) return undefined;
   const reason = printable(message, MAX_REASON_LENGTH);
-  const lines = ['unpack ok\n', ...updates.map(({ ref }) => `ng ${ref} ${reason}\n`)].map((line) => Buffer.from(line));
+  const lines = [
+    'unpack ok\n',
+    ...updates.map(({ ref }, at) => `ng ${ref} ${at < EXPLAINED_REFS ? reason : 'refused'}\n`),
+  ].map((line) => Buffer.from(line));
   if (lines.some((line) => line.length + 4 > MAX_PACKET_BYTES)) return undefined;
   const report = Buffer.concat([...lines.map((line) => packet(line)), FLUSH]);
   const wide = capabilities.includes('side-band-64k');
