@@ -9,9 +9,13 @@ from the schemas in \`src/api\`, and \`kubectl explain\` shows the same text. \`
 
 A permission or credential with an unknown field, or with a field that has no value, is refused when it is applied,
 whatever \`--validate\` says: dropping a misspelt \`approval\` would widen the grant. The API server names the place but
-not the field, and \`egress-warden lint -f FILE\` names both. Client-side \`kubectl apply\` removes fields without a value
-before it sends an object, so write \`approval: {}\` and never a bare \`approval:\`, and in a body schema \`type: "null"\`
-and never \`const: null\`. \`kubectl apply --server-side\` sends the object as written.
+not the field, and \`egress-warden lint -f FILE\` names both. So write \`approval: {}\` and never a bare
+\`approval:\`, and in a body schema \`type: "null"\` and never \`const: null\`.
+
+Client-side \`kubectl apply\` drops a field without a value, but records it in an annotation. Admission refuses that, and
+gateways treat an object that was stored that way as invalid. A JSON merge patch drops such a field without a trace, so
+nothing can refuse it: run \`lint\` on whatever reaches the cluster by \`kubectl patch --type merge\` or a tool that patches.
+A body schema that nests a spec deeper than 256 levels counts as having no value.
 `;
 
 /** Shapes that several fields share, by their fields' names. Each is described once. */

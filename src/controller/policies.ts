@@ -2,6 +2,7 @@ import { API_VERSION, CREDENTIAL_LABEL, objectKey } from '../api/group.ts';
 import type { Manifest } from '../api/manifest.ts';
 import type { ResourceStatus } from '../api/status.ts';
 import { egressPath, resourcePath } from '../kube/cluster.ts';
+import { specOf } from '../kube/stored-spec.ts';
 import { Compiler } from '../policy/compiler.ts';
 import type { Ceilings } from '../policy/model.ts';
 import type { CompiledObject, Snapshot } from '../policy/snapshot.ts';
@@ -28,13 +29,11 @@ export function watchPolicies(context: Context, ceilings: Ceilings): Policies {
   const watch = (kind: PolicyKind): Watched<PolicyObject> =>
     context.watch({
       path: egressPath(kind),
-      keep: ({ metadata: { namespace, name, generation, resourceVersion }, spec, status }: PolicyObject) => ({
-        apiVersion: API_VERSION,
-        kind,
-        metadata: { namespace, name, generation, resourceVersion },
-        spec,
-        status,
-      }),
+      keep: (object: PolicyObject): PolicyObject => {
+        const { namespace, name, generation, resourceVersion } = object.metadata;
+        const metadata = { namespace, name, generation, resourceVersion };
+        return { apiVersion: API_VERSION, kind, metadata, spec: specOf(object), status: object.status };
+      },
       onChange(changes) {
         for (const { key, after } of changes) {
           if (after) compiler.put(after);

@@ -1,6 +1,7 @@
 import { objectKey } from '../../api/group.ts';
 import { describeProblem, type Manifest } from '../../api/manifest.ts';
 import { lintObject } from '../../authoring/lint/lint.ts';
+import { specOf } from '../../kube/stored-spec.ts';
 import { compileCredential } from '../../policy/compile-credential.ts';
 import { compilePermission } from '../../policy/compile-permission.ts';
 import { type Credential, Invalid, type Permission } from '../../policy/model.ts';
@@ -16,7 +17,8 @@ function entryOf(result: Permission | Credential): CompiledObject {
 
 /** Refuses what a gateway would find invalid, and warns of what `lint` would. */
 export function policyWebhook(policies: Policies): Webhook<Manifest> {
-  return ({ object }) => {
+  return ({ object: stored }) => {
+    const object = { ...stored, spec: specOf(stored) };
     const { ceilings, permissions, credentials } = policies.snapshot();
     const { namespace, name } = object.metadata;
     const result = object.kind === 'EgressPermission' ? compilePermission(object, ceilings) : compileCredential(object);

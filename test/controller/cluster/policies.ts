@@ -68,6 +68,17 @@ describe('permissions and credentials', () => {
     await settles(await api.apply(grant('platform', platform, HOME)), 'Accepted', 'ResolvedRefs');
   });
 
+  test('a schema that is nested too deeply to compile is refused, and not let through as a failure', async () => {
+    const write = async (depth: number) => {
+      const text = JSON.stringify(grant('deep', { rules: [{ ...rule, body: { schema: { const: 'HERE' } } }] }));
+      const input = text.replace('"HERE"', '['.repeat(depth) + ']'.repeat(depth));
+      const path = `${egressPath('EgressPermission', 'tenant')}?dryRun=All`;
+      return (await api.kubectl(['create', '--raw', path, '-f-'], { input })).stderr;
+    };
+    assert.doesNotMatch(await write(100), /denied/);
+    assert.match(await write(9000), /denied the request: spec\.rules\[0\]\.body\.schema: /);
+  });
+
   test('what lint would find comes back as warnings, and no more of them than kubectl shows', async () => {
     const warnings = async (hosts: number) => {
       const wide = Array.from({ length: hosts }, (_, at) => `https://*.h${at}.example.test`);
