@@ -99,6 +99,32 @@ test('naming a credential in a permission needs `use` on it', async () => {
   await assert.rejects(write('theirs'), /you need the verb "use" on EgressCredential theirs/);
 });
 
+test('kubectl apply is refused a field without a value, which it would otherwise drop', async () => {
+  const apply = (object: any) => {
+    const metadata = { ...object.metadata, creationTimestamp: null };
+    return api.kubectl(['apply', '-f-'], { input: JSON.stringify({ ...object, metadata, status: null }) });
+  };
+  const rule = { name: 'read', methods: ['GET'], paths: ['/a'] };
+  const withRule = (fields: object) => permission('bare', { origins, rules: [{ ...rule, ...fields }] }, 'agents');
+  const bare = withRule({ approval: null });
+  assert.match((await apply(bare)).stderr, /the field "approval" has no value/);
+  const sound = withRule({ approval: { summary: 'Send {"a":null}' }, body: { schema: { enum: ['a', null] } } });
+  assert.equal((await apply(sound)).stderr, '');
+  assert.match((await apply(bare)).stderr, /the field "approval" has no value/);
+  assert.match((await apply(withRule({ body: { schema: { const: null } } }))).stderr, /"const" has no value/);
+  assert.ok((await api.get(sound)).spec.rules[0].approval);
+  const lasting = credential(
+    'bare',
+    { origins, bearer: { token: { name: 'a', key: 'k' } }, expiresAt: null },
+    'agents',
+  );
+  assert.match((await apply(lasting)).stderr, /the field "expiresAt" has no value/);
+
+  const paths = Array.from({ length: 4 }, (_, at) => `/v2/projects/{project}/things-${at}/**`);
+  const rules = Array.from({ length: 1000 }, (_, at) => ({ ...rule, name: `r${at}`, paths }));
+  assert.equal((await apply(permission('large', { origins, rules }, 'agents'))).stderr, '');
+});
+
 test("nobody but the controller makes or binds the gateway's Role", async () => {
   const path = (plural: string) => resourcePath(`${RBAC}/v1`, plural, 'agents');
   const binding = (name: string) => ({
@@ -183,9 +209,22 @@ const SLIPPERY: [object, RegExp][] = [
 
 test('a pod that could slip past is refused when enforcing, and admitted when observing', async () => {
   await admit(api, 'agents', { ...gated, containers: [container('agent', adding('CHOWN'))] });
+  const calling = (where: object) =>
+    [
+      { livenessProbe: { httpGet: { port: 80, ...where } } },
+      { startupProbe: { tcpSocket: { port: 80, ...where } } },
+      { lifecycle: { preStop: { httpGet: { port: 80, ...where } } } },
+    ].map((handler) => ({ containers: [{ ...container('agent'), ...handler }] }));
+  const volumes = [
+    { name: 'scratch', emptyDir: {} },
+    { name: 'data', persistentVolumeClaim: { claimName: 'data' } },
+  ];
+  for (const spec of calling({})) await admit(api, 'agents', { ...gated, ...spec, volumes });
   const cases: [object, RegExp, object?][] = [
     ...['hostNetwork', 'hostPID', 'hostIPC'].map((field): [object, RegExp] => [{ [field]: true }, RegExp(field)]),
     [{ volumes: [{ name: 'node', hostPath: { path: '/run' } }] }, /hostPath/],
+    [{ volumes: [{ name: 'far', nfs: { server: 'files.example.test', path: '/' } }] }, /names its own server/],
+    ...calling({ host: 'far.example.test' }).map((spec): [object, RegExp] => [spec, /hook with a host/]),
     [{}, /any of the annotations/, { annotations: { 'k8s.v1.cni.cncf.io/networks': 'second' } }],
     [{ initContainers: [] }, /the first init container must be egress-warden-gate/],
     [{ initContainers: [container('early'), ...gated.initContainers] }, /the first init container must be/],

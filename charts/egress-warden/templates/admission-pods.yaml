@@ -26,6 +26,10 @@
     - name: rewiring
       expression: >-
         ['k8s.v1.cni.cncf.io/networks', 'v1.multus-cni.io/default-network', 'cni.projectcalico.org/allowedSourcePrefixes']
+    # The node makes these calls, so no NetworkPolicy sees them.
+    - name: handlers
+      expression: >-
+        variables.added.map(c, [c.?startupProbe, c.?readinessProbe, c.?livenessProbe, c.?lifecycle.?postStart, c.?lifecycle.?preStop])
   validations:
     - expression: >-
         size(variables.added) == 0 ||
@@ -34,6 +38,16 @@
       reason: Forbidden
     - expression: size(variables.added) == 0 || !object.spec.?volumes.orValue([]).exists(v, has(v.hostPath))
       message: a pod with a hostPath volume could slip past egress-warden
+      reason: Forbidden
+    - expression: >-
+        oldObject != null || object.spec.?volumes.orValue([]).all(v,
+          has(v.configMap) || has(v.csi) || has(v.downwardAPI) || has(v.emptyDir) || has(v.ephemeral) || has(dyn(v).image) ||
+          has(v.persistentVolumeClaim) || has(v.projected) || has(v.secret))
+      message: a volume that names its own server, such as nfs or iscsi, could slip past egress-warden. Use a PersistentVolumeClaim
+      reason: Forbidden
+    - expression: >-
+        variables.handlers.all(list, list.all(h, h.?httpGet.?host.orValue('') == '' && h.?tcpSocket.?host.orValue('') == ''))
+      message: a probe or lifecycle hook with a host could slip past egress-warden, because the node makes the call
       reason: Forbidden
     - expression: "!variables.added.exists(c, c.?securityContext.?privileged.orValue(false))"
       message: a privileged container could slip past egress-warden
