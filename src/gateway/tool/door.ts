@@ -37,6 +37,8 @@ const ELSEWHERE = new Refusal(
   'This is a proxy: set HTTPS_PROXY to it. It also serves /mcp, POST /v1/requests and GET /v1/permissions.',
 );
 
+const CANCELLED = new Refusal('client-gone', 'The client cancelled the tool call.');
+
 function sendJson(response: ServerResponse, value: object): undefined {
   const body = Buffer.from(JSON.stringify(value));
   response.writeHead(200, ['content-type', 'application/json', 'content-length', `${body.length}`]).end(body);
@@ -117,24 +119,32 @@ export class ToolDoor {
     if (mcp) {
       const { serveMcp } = await import('./mcp.ts');
       const tools = {
-        httpRequest: (input: HttpRequest) => this.#request(input, local, intake),
+        httpRequest: (input: HttpRequest, cancelled: AbortSignal) => this.#request(input, local, intake, cancelled),
         listPermissions: () => this.#permissions(who),
       };
-      return void (await serveMcp(message, response, json, tools));
+      await serveMcp(message, response, json, who.agent.uid, tools);
+      return undefined;
     }
     const input = parseWith(httpRequest, json);
     if (input instanceof Invalid) {
       return new Refusal('malformed-request', `${printable(input.problems.map(describeProblem).join('; '), 300)}.`);
     }
     const answer = await this.#request(input, local, intake);
-    return 'reason' in answer ? void sendRefusal(response, wireRefusal(answer)) : sendJson(response, answer);
+    if (!('reason' in answer)) return sendJson(response, answer);
+    sendRefusal(response, wireRefusal(answer));
+    return undefined;
   }
 
   #permissions({ agent }: Identified): PermissionList {
     return listPermissions(agent, (this.#options.judge.policy() as Snapshot).grantsFor(agent), Date.now());
   }
 
-  #request(input: HttpRequest, { caller, response }: LocalRequest, intake: Intake): Promise<ToolAnswer> {
+  #request(
+    input: HttpRequest,
+    { caller, response }: LocalRequest,
+    intake: Intake,
+    cancelled?: AbortSignal,
+  ): Promise<ToolAnswer> {
     const asked = toolRequest(input);
     if (asked instanceof Refusal)
       return Promise.resolve(this.#options.turnAway({ address: caller.address, door: 'tool' }, asked, true));
@@ -149,6 +159,7 @@ export class ToolDoor {
         openBody,
         reply,
       });
+      cancelled?.addEventListener('abort', () => reply.interrupt(CANCELLED));
       if (response.closed) reply.interrupt();
       else response.once('close', () => reply.interrupt());
     });

@@ -11,13 +11,17 @@ export interface ToolRequest {
 function bodyText(body: HttpRequest['body']): string | Refusal {
   if (typeof body === 'string' || !body) return body ?? '';
   let inexact = false;
-  const text = JSON.stringify(body, (_, value: unknown) => {
-    inexact ||= typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-    return value;
-  });
-  return inexact
-    ? new Refusal('body-malformed', 'A number in the body may have been rounded. Give the body as text.')
-    : text;
+  try {
+    const text = JSON.stringify(body, (_, value: unknown) => {
+      inexact ||= typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+      return value;
+    });
+    if (!inexact) return text;
+    return new Refusal('body-malformed', 'A number in the body may have been rounded. Give the body as text.');
+  } catch {
+    // Parsed JSON can fail to be written only by exhausting the stack.
+    return new Refusal('body-malformed', 'The body is nested too deeply.');
+  }
 }
 
 /** The request that a tool call asks for. Nothing of the HTTP request that carried the call is in it. */
