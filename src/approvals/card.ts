@@ -1,5 +1,6 @@
 import { type Approval, type Card, type CardField, MAX_CARD_FIELDS } from '../api/approval.ts';
 import type { HeaderList } from '../policy/action.ts';
+import { MAX_EVIDENCE_LENGTH, MAX_RECORDED_OPERATIONS } from '../policy/body/limits.ts';
 import { sha256 } from '../policy/digest.ts';
 import { BASELINE } from '../policy/header-lists.ts';
 import { legible } from './legible.ts';
@@ -33,6 +34,11 @@ function fieldsOf({ ask, needs }: Question): [CardField['in'], name: string, jso
       name,
       same.map(([, value]) => JSON.stringify(value ?? null)).join(', '),
     ]);
+  // Evidence that the policy has cut gets the body's hash, or a change beyond the cut would pass for none.
+  const distinct = ([pointer, value]: [string, unknown]): [string, unknown] => {
+    const cut = typeof value === 'string' && value.length > MAX_EVIDENCE_LENGTH;
+    return [pointer, cut ? `${value} of body #${sha256(ask.body).slice(0, 16)}` : value];
+  };
   const evidence = new Map(needs.flatMap((need) => Object.entries(need.evidence ?? {})));
   const operations = (ask.operations ?? []).map((operation) => {
     const colon = operation.indexOf(':');
@@ -41,7 +47,7 @@ function fieldsOf({ ask, needs }: Question): [CardField['in'], name: string, jso
   const query = ask.action.query.map(({ name, value }) => [name, value] as const);
   const headers = shownHeaders(ask.headers).filter(([name]) => !BASELINE.has(name));
   return [
-    ...grouped('body', [...evidence]),
+    ...grouped('body', [...evidence].map(distinct)),
     ...grouped('operation', operations),
     ...grouped('query', query),
     ...grouped('header', headers),
@@ -80,6 +86,12 @@ function warningsOf({ ask, needs }: Question, earlier: Approval | undefined): st
   if (earlier?.status.state === 'Denied') warnings.push(`This was denied before, as ${earlier.metadata.name}.`);
   if (ask.action.websocket) warnings.push('This opens a WebSocket. Its messages are not put to anyone.');
   return warnings;
+}
+
+/** The policy cuts values in a sentence, and lists of operations, before they get here. */
+function cutEarlier({ ask: { operations = [] }, needs }: Question): boolean {
+  const texts = [...needs.flatMap(({ summary }) => summary ?? []), ...operations];
+  return operations.length > MAX_RECORDED_OPERATIONS || texts.some((text) => text.includes('…'));
 }
 
 /** `lastApproved` is the rule's last approved call, and `earlier` the attempt before this one for the same key. */
@@ -131,6 +143,6 @@ export function makeCard(question: Question, lastApproved: Approval | undefined,
   const warnings = warningsOf(question, earlier);
   const left = own.length - fields.length;
   if (left > 0) warnings.push(`${left} more fields do not fit on this card. Read the full request.`);
-  if (shortened) warnings.push('A long value is shortened here. Read the full request.');
+  if (shortened || cutEarlier(question)) warnings.push('A long value is shortened here. Read the full request.');
   return { ...card, warnings };
 }

@@ -12,7 +12,8 @@ import { MAX_MESSAGE_LENGTH, slackMessage } from '../../src/approvals/slack-mess
 import { questionsOf } from '../../src/approvals/question.ts';
 import { cardText, listText } from '../../src/approvals/terminal.ts';
 import { viewOf } from '../../src/approvals/view.ts';
-import { askFor, ORIGIN } from './asks.ts';
+import { MAX_EVIDENCE_LENGTH, MAX_SUMMARY_VALUE_LENGTH } from '../../src/policy/body/limits.ts';
+import { askFor, ORIGIN, snapshotWith } from './asks.ts';
 import { DISGUISES, refund } from './scene.ts';
 
 const URL = `${ORIGIN}/v1/refunds`;
@@ -148,4 +149,16 @@ test('the full request shows text, decodes it if need be, dumps binary and says 
   assert.match(shown(Buffer.from([0, 0xff, 0x41])).lines.at(-1)!, /^00 ff 41 +\.\.A$/);
   assert.deepEqual(shown(Buffer.alloc(MAX_SHOWN_BYTES, 'a b ')).notes, []);
   assert.match(shown(Buffer.alloc(MAX_SHOWN_BYTES + 1, 'a b ')).notes.join(), /Only the first/);
+});
+
+test('what the policy cut before the card was made is not passed off as whole, or as unchanged', () => {
+  const snapshot = snapshotWith({ evidence: undefined });
+  const warnings = (length: number) => cardFor(askFor(refund(1, 'c'.repeat(length)), { snapshot })).warnings;
+  assert.deepEqual(warnings(MAX_SUMMARY_VALUE_LENGTH), []);
+  assert.match(warnings(MAX_SUMMARY_VALUE_LENGTH + 1).join(), /shortened/);
+
+  const ending = (end: string, last?: any) =>
+    approvalFor(askFor(refund(1, 'c', 'n'.repeat(MAX_EVIDENCE_LENGTH) + end)), last);
+  const changed = (end: string) => ending(end, ending('a')).spec.card.fields.at(-1).changed;
+  assert.deepEqual([changed('a'), changed('b')], [undefined, true]);
 });
