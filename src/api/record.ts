@@ -47,6 +47,8 @@ export interface CallFacts {
   observed: 'allow' | 'ask' | Reason | undefined;
   /** In observe mode, a keyed fingerprint of a key that the agent sent itself. */
   agentKey: string | undefined;
+  /** The recorder's own: how the call's event starts, once it has a decision record. */
+  recorded: string | undefined;
 }
 
 /** How a call ended. */
@@ -70,5 +72,5 @@ export interface CallResult {
 
 /** One line of the event stream, as it is read back. */
 export type CallEvent = { readonly event: 'call'; readonly time: string } & Partial<
-  Omit<CallFacts, 'time' | 'route' | 'evidence'> & Omit<CallResult, 'detail'>
+  Omit<CallFacts, 'time' | 'route' | 'evidence' | 'recorded'> & Omit<CallResult, 'detail'>
 >;

@@ -28,8 +28,6 @@ export class Audit implements Recorder {
   readonly live = new LiveCalls();
   readonly tallies = new CallTallies();
   readonly budget = new RefusalBudget();
-  /** Open calls that have a decision record, each with the start of its event. */
-  readonly #decided = new Map<CallFacts, string>();
   readonly #linger = setTimeout(() => this.#flush(), LINGER_MS).unref();
   readonly #checkpoints = setInterval(() => void this.checkpoint(), CHECKPOINT_MS).unref();
   #lingering = true;
@@ -54,17 +52,17 @@ export class Audit implements Recorder {
 
   decided(facts: CallFacts, durable: boolean): Promise<Refusal | undefined> {
     const start = eventStart(facts);
-    this.#decided.set(facts, start);
+    facts.recorded = start;
     return this.sealed.batcher.decide(sealedLine('decision', eventJson(start, facts), facts), durable);
   }
 
   finished(facts: CallFacts, result: CallResult): void {
     const { reason, detail } = result;
-    const start = this.#decided.get(facts);
+    const start = facts.recorded;
     // A refusal may add facts of its own, such as the rule that it came from.
     const event = eventJson(start !== undefined && reason === undefined ? start : eventStart(facts), facts, result);
     const line = sealedLine('outcome', event, facts, detail);
-    const decided = this.#decided.delete(facts) && reason !== 'audit-unavailable';
+    const decided = start !== undefined && reason !== 'audit-unavailable';
     if (decided || result.sent || reason === undefined || this.budget.admits(facts, reason, line.length)) {
       this.sealed.batcher.add(line);
     }

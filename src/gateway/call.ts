@@ -8,11 +8,15 @@ import type { Upstreams } from '../upstream/upstreams.ts';
 import { type Account, BACKLOG_BYTES } from './budget.ts';
 import type { Exchange } from './exchange.ts';
 import { newFacts, noteRefusal } from './facts.ts';
+import type { GuardedSink } from './guard/guard.ts';
 import { CLIENT_GONE, Intake } from './intake.ts';
 import { refusalDocument } from './refusal-document.ts';
+import type { Listed } from './roster.ts';
+import type { Verdict } from './verdict.ts';
 
 /** One call, from its arrival to its outcome. Whatever ends it first is its only outcome. */
-export class Call implements Progress {
+export class Call implements Progress, Listed {
+  slot = -1;
   readonly exchange: Exchange;
   readonly account: Account;
   readonly intake: Intake;
@@ -20,6 +24,11 @@ export class Call implements Progress {
   ended = false;
   sent = false;
   responseBytes = 0;
+  /** Set once it may go, and renewed when the policy changes. */
+  verdict: Verdict | undefined;
+  /** Gives back what it took from rate limits. */
+  refund: (() => void) | undefined;
+  sink: GuardedSink | undefined;
   /** What the call is waiting on, which is told when the call is stopped. */
   work: { cancel(): void } | undefined;
   readonly #onEnd: (call: Call, result: CallResult) => void;

@@ -41,6 +41,7 @@ export function newFacts(door: CallFacts['door'], client: string): CallFacts {
     digest: undefined,
     observed: undefined,
     agentKey: undefined,
+    recorded: undefined,
   };
 }
 

@@ -18,10 +18,11 @@ import { type Budget, CALL_BYTES } from './budget.ts';
 import { Call } from './call.ts';
 import type { Exchange } from './exchange.ts';
 import { noteAgent } from './facts.ts';
-import { type GuardedSink, guardResponse } from './guard/guard.ts';
+import { guardResponse } from './guard/guard.ts';
 import type { Judge } from './judge.ts';
 import { Relay } from './relay.ts';
 import { renew } from './revocation.ts';
+import { Roster } from './roster.ts';
 import type { Verdict } from './verdict.ts';
 
 export interface PipelineOptions {
@@ -35,13 +36,6 @@ export interface PipelineOptions {
   readonly log: Log;
 }
 
-/** An open call's place in the pipeline. */
-interface Passage {
-  verdict: Verdict | undefined;
-  refund: (() => void) | undefined;
-  sink: GuardedSink | undefined;
-}
-
 /** Grants also end with time, of which no source tells. */
 const REVIEW_MS = 1000;
 const STOPPING = new Refusal('shutting-down', 'The gateway is stopping.');
@@ -50,7 +44,7 @@ const STOPPING = new Refusal('shutting-down', 'The gateway is stopping.');
 export class Pipeline {
   readonly #options: PipelineOptions;
   readonly #rates = new RateLimits(() => performance.now());
-  readonly #open = new Map<Call, Passage>();
+  readonly #open = new Roster<Call>();
   readonly #stopping = new AbortController();
 
   constructor(options: PipelineOptions) {
@@ -58,7 +52,7 @@ export class Pipeline {
     let due: NodeJS.Immediate | undefined;
     const review = (): void => {
       due = undefined;
-      for (const [call, passage] of this.#open) void this.#review(call, passage);
+      for (const call of this.#open.all()) void this.#review(call);
     };
     options.source.onChange(() => (due ??= setImmediate(review)));
     setInterval(review, REVIEW_MS).unref();
@@ -83,13 +77,12 @@ export class Pipeline {
   }
 
   stopAll(): void {
-    for (const call of this.#open.keys()) call.stop(STOPPING);
+    for (const call of this.#open.all()) call.stop(STOPPING);
   }
 
   readonly #ended = (call: Call, result: CallResult): void => {
-    const passage = this.#open.get(call);
-    passage?.sink?.release?.();
-    if (!call.sent) passage?.refund?.();
+    call.sink?.release?.();
+    if (!call.sent) call.refund?.();
     if (this.#open.delete(call)) call.account.give(CALL_BYTES);
     this.#options.recorder.finished(call.facts, result);
   };
@@ -102,8 +95,7 @@ export class Pipeline {
 
   /** Resolves once the call is on its way, or with the reason why it is not. */
   async #run(call: Call): Promise<Refusal | undefined> {
-    const passage: Passage = { verdict: undefined, refund: undefined, sink: undefined };
-    this.#open.set(call, passage);
+    this.#open.add(call);
     const { judge, approver, recorder, source, credentials } = this.#options;
     let verdict = await judge.judge(call);
     // The policy moved on while the body or the address was awaited.
@@ -120,11 +112,11 @@ export class Pipeline {
       ({ verdict, granted } = approved);
     }
     if (call.ended) return undefined;
-    const limited = this.#charge(call, passage, verdict);
+    const limited = this.#charge(call, verdict);
     const unusable = limited ?? (granted && (await call.wait(granted.consume())));
     if (unusable || call.ended) return unusable;
 
-    passage.verdict = verdict;
+    call.verdict = verdict;
     const permit = this.#permit(call, verdict, granted !== undefined);
     const body = this.#body(call, verdict);
     call.decided();
@@ -144,10 +136,10 @@ export class Pipeline {
     return undefined;
   }
 
-  #charge(call: Call, passage: Passage, { decision, agent, enforced }: Verdict): Refusal | undefined {
+  #charge(call: Call, { decision, agent, enforced }: Verdict): Refusal | undefined {
     if (!decision?.charges.length) return undefined;
     const taken = this.#rates.take(decision.charges, agent);
-    if (!(taken instanceof Refusal)) passage.refund = taken;
+    if (!(taken instanceof Refusal)) call.refund = taken;
     else if (enforced) return taken;
     else call.facts.observed = taken.reason;
     return undefined;
@@ -186,15 +178,15 @@ export class Pipeline {
     const rule = verdict.enforced ? verdict.decision?.match.rule : undefined;
     const guarding = rule && { secrets: attached.secrets, rule, method: permit.action.method, account: call.account };
     const sink = guarding ? guardResponse(relay, guarding, (refusal) => call.stop(refusal)) : relay;
-    (this.#open.get(call) as Passage).sink = sink;
+    call.sink = sink;
     const transfer = this.#options.upstreams.transfer(permit, attached.outgoing, sink, call);
     transfer.onUnauthorized = attached.onUnauthorized;
     call.work = transfer;
     transfer.start();
   }
 
-  async #review(call: Call, passage: Passage): Promise<void> {
-    const { verdict } = passage;
+  async #review(call: Call): Promise<void> {
+    const { verdict } = call;
     if (!verdict) return;
     const { judge, credentials } = this.#options;
     try {
@@ -204,10 +196,10 @@ export class Pipeline {
       const gone = credential && call.sent && !credentials.available(credential);
       if (gone) return call.stop(new Refusal('permission-revoked', "The credential's Secret is gone."));
       const renewed = await call.account.turns.run(() =>
-        renew(passage.verdict ?? verdict, call.intake, judge.policy() as Snapshot, who.agent, Date.now()),
+        renew(call.verdict ?? verdict, call.intake, judge.policy() as Snapshot, who.agent, Date.now()),
       );
       if (renewed instanceof Refusal) call.stop(renewed);
-      else passage.verdict = renewed;
+      else call.verdict = renewed;
     } catch (error) {
       this.#fail(call, error);
     }

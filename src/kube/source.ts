@@ -10,6 +10,7 @@ import { type Cluster, egressPath } from './cluster.ts';
 import { PodIdentity } from './identity.ts';
 import { type KubeObject, ListWatch } from './list-watch.ts';
 import { NamedSecrets } from './secrets.ts';
+import { specOf } from './stored-spec.ts';
 
 export interface KubeSourceOptions {
   readonly cluster: Cluster;
@@ -63,13 +64,13 @@ export function openKubeSource({ cluster, ceilings, log }: KubeSourceOptions): K
       cluster,
       log,
       path: egressPath(kind),
-      keep: ({ metadata: { name, namespace = '' }, spec, status }) => ({
+      keep: (object) => ({
         apiVersion: API_VERSION,
         kind,
-        metadata: { name, namespace },
-        spec,
+        metadata: { name: object.metadata.name, namespace: object.metadata.namespace ?? '' },
+        spec: specOf(object),
         // A credential's status changes when its Secret appears or opts in, and the Role comes with it.
-        status: isCredential ? status : undefined,
+        status: isCredential ? object.status : undefined,
       }),
       onChange(changes) {
         for (const { key, after } of changes) {

@@ -14,7 +14,9 @@ export function decodeSegment(raw: string): string | { readonly fault: string } 
   const segment = percentDecode(raw);
   if (segment === undefined) return { fault: 'has a broken percent-escape' };
   if (CONTROL_OR_BACKSLASH.test(segment)) return { fault: 'has a backslash or a control character' };
-  return DOT_SEGMENT.test(decodeAgain(segment)) ? { fault: 'could be read as a dot segment' } : segment;
+  // URL parsers drop tabs and line breaks wherever they stand.
+  const again = decodeAgain(segment).replace(/[\t\n\r]/g, '');
+  return DOT_SEGMENT.test(again) ? { fault: 'could be read as a dot segment' } : segment;
 }
 
 /** The segments of a path that starts with `/`, unless servers could disagree on where it leads. */

@@ -25,6 +25,12 @@ subscribe('http2.client.stream.created', (message) => {
   stream.on('trailers', () => {
     while (stream.read() !== null);
   });
+  // node:http2 cannot clear the idle timer of a stream that is destroyed, and that would hold the call until it fires.
+  const destroy = stream.destroy.bind(stream);
+  stream.destroy = (error): ClientHttp2Stream => {
+    stream.setTimeout(0);
+    return destroy(error);
+  };
   // node:http2 also ends a stream that was reset with CANCEL or NO_ERROR. A true end comes before the stream closes.
   const push = stream.push.bind(stream);
   let whole = false;

@@ -48,7 +48,7 @@ export class CompanyProxy {
           headers: { ...this.#headers, host: path },
           signal,
         });
-        if (statusCode === 200) return socket as Socket;
+        if (statusCode >= 200 && statusCode < 300) return socket as Socket;
         socket.on('error', () => {}).destroy();
         throw Object.assign(new Error('refused'), { code: `the upstream proxy answered ${statusCode}` });
       } finally {

@@ -23,7 +23,7 @@ export const systemNames: NameService = async (host) => ({
 
 /** Asks these servers (`ADDRESS:PORT`) and nothing else: no hosts file and no search domains. */
 export function namesFrom(servers: readonly string[]): NameService {
-  const client = new DnsClient({ timeout: 1500, tries: 2 });
+  const client = new DnsClient({ timeout: 1000, tries: 4 });
   client.setServers(servers);
   return async (host) => {
     const answers = await Promise.allSettled([

@@ -71,12 +71,12 @@ function assertUndisguised(text: string) {
   assert.ok(message.length <= MAX_MESSAGE_LENGTH);
 }
 
-test('markup, escapes, direction marks and padding disguise no card', () => {
+test('markup, escapes, direction marks and padding disguise no card', async () => {
   for (const text of [...DISGUISES, DISGUISES.join('').repeat(40), '&'.repeat(5000), '\nAccount: sandbox']) {
     assertUndisguised(text);
   }
   const piece = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom(...DISGUISES));
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(piece, { maxLength: 12 }), (pieces) => assertUndisguised(pieces.join(''))),
     { seed: 6, numRuns: 100 },
   );

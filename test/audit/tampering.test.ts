@@ -73,13 +73,13 @@ test('the untouched log verifies with no key, and against every head that was pu
   assert.deepEqual([verified.records, verified.pinnedRecords, verified.unsignedRecords], [24, 24, 0]);
 });
 
-test('any changed byte of a segment is found without a head, in its own frame', () => {
+test('any changed byte of a segment is found without a head, in its own frame', async () => {
   const change = fc.record({
     segment: fc.constantFrom(...segments),
     at: fc.nat(),
     bits: fc.integer({ min: 1, max: 255 }),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(change, ({ segment, at, bits }) => {
       const bytes = Buffer.from(segment.bytes);
       bytes[at % bytes.length] ^= bits;
@@ -105,14 +105,14 @@ test("every byte of the last frame and of the signer's key is covered too, so no
   }
 });
 
-test('a dropped, repeated, reordered or spliced frame is found where it is', () => {
+test('a dropped, repeated, reordered or spliced frame is found where it is', async () => {
   const foreign = dissect(other.folder).flatMap((segment) => segment.frames);
   const edit = fc.tuple(
     fc.constantFrom('drop', 'repeat', 'swap', 'insert', 'replace'),
     fc.constantFrom(...frames),
     fc.constantFrom(...foreign, ...frames.map(({ frame }) => frame)),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(edit, ([kind, { segment, frame, at }, alien]) => {
       const next = segment.frames[at + 1];
       // The end of a segment is the business of the tests of cuts.
@@ -148,13 +148,13 @@ test('a dropped, repeated, reordered or spliced segment is found and named', () 
   );
 });
 
-test('a cut anywhere is found given a head, and without one in any segment but the last', () => {
+test('a cut anywhere is found given a head, and without one in any segment but the last', async () => {
   const boundaries = frames.map(({ segment, at }) => ({ segment, at: offsetOf(segment, at) }));
   const cut = fc.oneof(
     fc.constantFrom(...boundaries),
     fc.record({ segment: fc.constantFrom(...segments), at: fc.nat() }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(cut, ({ segment, at }) => {
       const shorter = { [segment.name]: segment.bytes.subarray(0, at % segment.bytes.length) };
       if (segment !== last) assert.ok(damageIn(changed(shorter)).message.includes(segment.name));
@@ -202,8 +202,8 @@ test("a whole log put in another's place is found by the head's signer", () => {
   assert.match((verifyLogs(other.folder, [head]).at(-1) as any).damage, /whose log is not here/);
 });
 
-test('noise after a sound start is damage or a torn frame, and never a crash or a record', () => {
-  fc.assert(
+test('noise after a sound start is damage or a torn frame, and never a crash or a record', async () => {
+  await fc.assert(
     fc.property(fc.uint8Array({ minLength: 1, maxLength: 200 }), fc.option(fc.nat(255)), (noise, type) => {
       const link = last.bytes.subarray(-LINK_BYTES);
       const tail = type === null ? noise : chainFrame(link, type % 5, [Buffer.from(noise)]).subarray(LINK_BYTES);

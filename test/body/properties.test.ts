@@ -19,7 +19,7 @@ import { FORM_TYPE, FUZZ, JSON_TYPE } from './rule.ts';
 const few = <T>(item: fc.Arbitrary<T>, minLength = 0) => fc.array(item, { minLength, maxLength: 3 });
 const textOf = (...pieces: string[]) => few(fc.constantFrom(...pieces)).map((chosen) => chosen.join(''));
 
-it('JSON is refused exactly when another parser finds two keys that fold together', () => {
+it('JSON is refused exactly when another parser finds two keys that fold together', async () => {
   const string = textOf('a', 'A', '\\u0061', '\\"', '\\\\', ',', '{', ']', ':', 'é', 'É', '1e999').map(
     (text) => `"${text}"`,
   );
@@ -42,16 +42,16 @@ it('JSON is refused exactly when another parser finds two keys that fold togethe
     assert.equal(document instanceof Refusal, repeats(parseTree(text).body));
     if (!(document instanceof Refusal)) assert.deepEqual(document.value, JSON.parse(text));
   });
-  fc.assert(property, FUZZ);
+  await fc.assert(property, FUZZ);
 });
 
-it('a double in its shortest form is taken, and with a far digit added it is not', () => {
+it('a double in its shortest form is taken, and with a far digit added it is not', async () => {
   const property = fc.property(fc.double({ min: -1e15, max: 1e15, noNaN: true }), (number) => {
     assert.ok(!(parseJson(`[${number},${number.toExponential()}]`) instanceof Refusal));
     const [digits, exponent] = number.toExponential(20).split('e');
     assert.ok(parseJson(`${digits}1e${exponent}`) instanceof Refusal);
   });
-  fc.assert(property, FUZZ);
+  await fc.assert(property, FUZZ);
 });
 
 it('every letter folds together with its other cases', () => {
@@ -63,7 +63,7 @@ it('every letter folds together with its other cases', () => {
   }
 });
 
-it('a form that is taken has the fields that URLSearchParams finds, each once', () => {
+it('a form that is taken has the fields that URLSearchParams finds, each once', async () => {
   const piece = textOf('a', 'B', 'b', '%61', '+', '[x]', '[', '%', '%26', ';', '=', '%C3%A9', '%C3');
   const property = fc.property(few(fc.tuple(piece, piece), 1), (pairs) => {
     const text = pairs.map((pair) => pair.join('=')).join('&');
@@ -71,10 +71,10 @@ it('a form that is taken has the fields that URLSearchParams finds, each once', 
     if (!(document instanceof Refusal))
       assert.deepEqual(Object.entries(document.value!), [...new URLSearchParams(text)]);
   });
-  fc.assert(property, FUZZ);
+  await fc.assert(property, FUZZ);
 });
 
-it('a damaged body is read or refused, and never throws', () => {
+it('a damaged body is read or refused, and never throws', async () => {
   const coders = Object.entries({
     identity: (text: string) => Buffer.from(text),
     gzip: gzipSync,
@@ -97,10 +97,10 @@ it('a damaged body is read or refused, and never throws', () => {
     const push = readPush(bytes, coding);
     assert.ok(!push || push instanceof Refusal || push.updates.every(({ ref }) => ref.startsWith('refs/')));
   });
-  fc.assert(property, FUZZ);
+  await fc.assert(property, FUZZ);
 });
 
-it('a compressed body of any shape and size is decoded to what was sent', () => {
+it('a compressed body of any shape and size is decoded to what was sent', async () => {
   const text = fc
     .tuple(fc.string({ unit: 'grapheme' }), fc.constantFrom(1, 40, 300, 9000))
     .map(([part, count]) => part.repeat(count));
@@ -111,10 +111,10 @@ it('a compressed body of any shape and size is decoded to what was sent', () => 
       assert.deepEqual(new RequestBody(bytes, JSON_TYPE, coding).document(1 << 24), { value, naming: JSON_NAMING });
     }
   });
-  fc.assert(property, FUZZ);
+  await fc.assert(property, FUZZ);
 });
 
-it('the start of a push gives all of its refs or asks for more', () => {
+it('the start of a push gives all of its refs or asks for more', async () => {
   const refs = few(fc.stringMatching(/^refs\/heads\/[a-zé0-9]{1,20}$/), 1);
   const property = fc.property(refs, fc.boolean(), fc.nat(), (names, gzip, cut) => {
     const plain = Buffer.from(`${commands(names)}PACK`);
@@ -125,10 +125,10 @@ it('the start of a push gives all of its refs or asks for more', () => {
       names,
     );
   });
-  fc.assert(property, FUZZ);
+  await fc.assert(property, FUZZ);
 });
 
-it('GraphQL root fields and arguments are those that a real server resolves', () => {
+it('GraphQL root fields and arguments are those that a real server resolves', async () => {
   const schema = buildSchema('type Query { a(n: Int): Int, b(n: Int): Int, c(n: Int): Int }');
   const field = fc.tuple(
     fc.constantFrom('a', 'b', 'c'),
@@ -157,10 +157,10 @@ it('GraphQL root fields and arguments are those that a real server resolves', ()
     assert.ok(!(fields instanceof Refusal));
     assert.deepEqual(fields.map((each) => `${each.name} ${JSON.stringify(each.arguments)}`).sort(), resolved.sort());
   });
-  fc.assert(property, FUZZ);
+  await fc.assert(property, FUZZ);
 });
 
-it('a schema that compiles can be run, and never allows what plain JSON Schema refuses', () => {
+it('a schema that compiles can be run, and never allows what plain JSON Schema refuses', async () => {
   const key = fc.constantFrom('a', 'b');
   const { schema, value } = fc.letrec<{ schema: any; value: unknown }>((tie) => {
     const inner = tie('schema');
@@ -208,5 +208,5 @@ it('a schema that compiles can be run, and never allows what plain JSON Schema r
       assert.ok(refusal || validate(each));
     }
   });
-  fc.assert(property, FUZZ);
+  await fc.assert(property, FUZZ);
 });

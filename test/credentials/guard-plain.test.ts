@@ -54,7 +54,7 @@ test('every occurrence is masked and nothing else is, with the chunks cut where 
   await fc.assert(property, runs(1000));
 });
 
-test('a WebSocket message is masked across fragments and pings, and its frames are kept', () => {
+test('a WebSocket message is masked across fragments and pings, and its frames are kept', async () => {
   const property = fc.property(echoes, cuts, cuts, fc.boolean(), ({ secrets, text }, fragments, places, pings) => {
     const framed = (payload: string, ping: string) =>
       Buffer.concat(
@@ -67,7 +67,7 @@ test('a WebSocket message is masked across fragments and pings, and its frames a
     const passed = cutAt(framed(text, secrets[0]), places).map((chunk) => filter(chunk) as Buffer);
     assert.deepEqual(Buffer.concat(passed), framed(maskAll(text, secrets), maskAll(secrets[0], secrets)));
   });
-  fc.assert(property, runs(500));
+  await fc.assert(property, runs(500));
 });
 
 test('a secret is masked as servers escape it', async () => {

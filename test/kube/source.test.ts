@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { subscribe } from 'node:diagnostics_channel';
 import { after, describe, test } from 'node:test';
 import { MODE_LABEL } from '../../src/api/group.ts';
-import { connect } from '../../src/kube/cluster.ts';
+import { connect, egressPath } from '../../src/kube/cluster.ts';
 import { MAX_LOOK_UPS } from '../../src/kube/look-ups.ts';
 import { AddressBook } from '../../src/kube/pods.ts';
 import { openKubeSource } from '../../src/kube/source.ts';
@@ -31,6 +31,28 @@ const token = async (namespace: string, name: string) => (await source.read(name
 
 test('before the first sync there is no policy and no agent', () => {
   assert.deepEqual([beforeSync[0], beforeSync[1].reason], [undefined, 'policy-unavailable']);
+});
+
+test('a field that kubectl dropped, or a schema too deep to compare, withdraws that grant and no other', async () => {
+  const rule = { name: 'r', methods: ['POST'], paths: ['/a'] };
+  const grant = (name: string, fields = {}) => permission(name, { origins, rules: [{ ...rule, ...fields }] });
+  const [bare, deep, later] = [
+    grant('bare', { approval: null }),
+    grant('deep', { body: { schema: { const: 0 } } }),
+    grant('later'),
+  ];
+  await api.kubectl(['apply', '-f-'], { input: JSON.stringify(bare) });
+  const input = JSON.stringify(deep).replace('"const":0', `"const":${'['.repeat(9000)}${']'.repeat(9000)}`);
+  await api.kubectl(['create', '--raw', egressPath('EgressPermission', 'default'), '-f-'], { input });
+  await api.kubectl(['label', '-n', 'default', 'eperm', 'deep', 'seen=yes']);
+  await api.apply(later);
+  await eventually(() => source.current()!.permissions.has('default/later'));
+  assert.deepEqual(
+    source.current()!.invalid.map(({ key }) => key),
+    ['default/bare', 'default/deep'],
+  );
+  for (const object of [bare, deep, later]) await api.delete(object);
+  await eventually(() => !source.current()!.permissions.has('default/later'));
 });
 
 test('an invalid edit withdraws the grant and is logged, and so does a delete', async () => {

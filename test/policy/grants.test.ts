@@ -229,7 +229,7 @@ test('an unchanged object is not compiled again', () => {
   assert.notEqual(compiler.snapshot().version, first.version);
 });
 
-test('the order of resources changes nothing, and the index agrees with judging each rule alone', () => {
+test('the order of resources changes nothing, and the index agrees with judging each rule alone', async () => {
   const path = (parts) => fc.array(fc.constantFrom(...parts), { minLength: 1, maxLength: 3 });
   const pattern = fc
     .tuple(path(['a', 'b', '{}', 'a{}', '{}b']), fc.boolean())
@@ -259,7 +259,7 @@ test('the order of resources changes nothing, and the index agrees with judging 
       );
     },
   );
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
 const mistakes = [

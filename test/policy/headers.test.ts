@@ -192,7 +192,7 @@ test('a name that means two credentials must say whose', () => {
   assert.equal(named('key', localAgent('default/other')).match.credential.key, 'platform/key');
 });
 
-test('whatever is in Authorization, it is never forwarded beside a credential', () => {
+test('whatever is in Authorization, it is never forwarded beside a credential', async () => {
   const piece = fc.oneof(
     fc.constantFrom('Bearer ', 'Basic ', 'egress-credential.', 'token', ':', ' ', '/'),
     fc.string({ maxLength: 3 }),
@@ -203,5 +203,5 @@ test('whatever is in Authorization, it is never forwarded beside a credential', 
     if (result.reason) assert.match(result.reason, /^(agent-credential|credential-ambiguous)$/);
     else assert.deepEqual([result.match.credential.name, result.match.headers], ['token', []]);
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });

@@ -16,7 +16,7 @@ const textOf = (pieces: string, maxLength = 8) => {
   return fc.array(piece, { maxLength, size: 'max' }).map((list) => list.join(''));
 };
 
-test('an authority that is taken means the same host and port to a URL parser, and its own spelling is stable', () => {
+test('an authority that is taken means the same host and port to a URL parser, and its own spelling is stable', async () => {
   const authority = textOf(
     'a A test . . : :443 :80 :0 0x 7f 1 127.0.0.1 [ ] [::1] ::ffff: @ \\ %61 ß 。 ． １ xn-- - _',
     5,
@@ -28,10 +28,10 @@ test('an authority that is taken means the same host and port to a URL parser, a
     const url = URL.parse(`${scheme}://${text}/`);
     if (url) assert.equal(url.origin.replace(/\.(?=:\d+$|$)/, ''), origin.text);
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
-test('an IPv4 address is judged alike in each IPv6 form that carries it', () => {
+test('an IPv4 address is judged alike in each IPv6 form that carries it', async () => {
   const property = fc.property(fc.ipV4(), (v4) => {
     const hex = Buffer.from(v4.split('.').map(Number)).toString('hex').replace(/^.{4}/, '$&:');
     for (const form of [`::ffff:${v4}`, `0:0:0:0:0:FFFF:${hex}`, `64:ff9b::${hex}`, `2002:${hex}::1`]) {
@@ -39,10 +39,10 @@ test('an IPv4 address is judged alike in each IPv6 form that carries it', () => 
       assert.deepEqual([text, judged.toString(), reach], [form, v4, parseDestination(v4).reach]);
     }
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
-test('a parameter stays one segment for a server that decodes twice or cuts at ";"', () => {
+test('a parameter stays one segment for a server that decodes twice or cuts at ";"', async () => {
   const { judge } = policyOf([grant('p', { paths: ['/a/{name}/z'] })]);
   const property = fc.property(textOf('/ . %2e %2f %2F %25 2f 5c 3b %5c ; a %20 %EF%BC%8F %u002f', 5), (name) => {
     const { match, action } = judge(`/a/${name}/z`);
@@ -51,10 +51,10 @@ test('a parameter stays one segment for a server that decodes twice or cuts at "
     const twice = unescape(decodeURIComponent(action.path)).normalize('NFKC');
     assert.match(twice, /^\/a\/(?!\.\.?\/)[^/\\;]+\/z$/);
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
-test('a query that passes has the parameters that other parsers find, each once and none denied', () => {
+test('a query that passes has the parameters that other parsers find, each once and none denied', async () => {
   const { judge } = policyOf([grant('p', { query: { deny: ['admin'] } })]);
   const query = textOf('& & = = ; admin Admin %61dmin a b + %20 %26 %3D %3b [ ] [] %5B %00 . %25 %C3%A9');
   const property = fc.property(query, (text) => {
@@ -70,10 +70,10 @@ test('a query that passes has the parameters that other parsers find, each once 
         assert.doesNotMatch(name, /^ *admin(?:$|\0|\[[^[]*\])/i);
     }
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
-test("a placeholder in a query is removed only from its credential's parameter, and all else is kept as sent", () => {
+test("a placeholder in a query is removed only from its credential's parameter, and all else is kept as sent", async () => {
   const { judge } = policyOf([
     credential('maps', { origins: [ORIGIN], query: { name: 'key', value: { name: 's', key: 'k' } } }),
     grant('p', { query: { allow: ['*'], repeatable: ['*'] } }, { credential: 'maps', autoAttach: true }),
@@ -94,14 +94,14 @@ test("a placeholder in a query is removed only from its credential's parameter, 
     assert.equal(action.credentialName, kept.length < pairs.length ? 'maps' : undefined);
     assert.doesNotMatch(action.target, /[?&;]key(?:\[\])?=/i);
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
-test('a masked path is bounded, and keeps no random key', () => {
+test('a masked path is bounded, and keeps no random key', async () => {
   const key = fc.uint8Array({ minLength: 8, maxLength: 40 }).map((bytes) => Buffer.from(bytes).toString('hex'));
   const property = fc.property(textOf('/ /v2 /users /a-b . %2f', 200), key, (start, token) => {
     const masked = maskPath(`${start}/${token}/end`);
     assert.ok(masked.length <= MAX_ROUTE_LENGTH + 1 && !masked.includes(token));
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });

@@ -128,7 +128,7 @@ test('a path that servers could resolve differently is refused under any rule', 
   for (const segment of [...dots, ...broken]) assert.equal(verdict(`/a/${segment}/b`), 'ambiguous-path', segment);
 });
 
-test('no allowed path leaves its prefix, however a server decodes and normalizes it', () => {
+test('no allowed path leaves its prefix, however a server decodes and normalizes it', async () => {
   const { verdict } = policyOf([grant('p', { paths: ['/public/**'] })]);
   const piece = fc.constantFrom(
     '/',
@@ -157,10 +157,10 @@ test('no allowed path leaves its prefix, however a server decodes and normalizes
       assert.match(posix.normalize(path.replaceAll('\\', '/').replace(/;[^/]*/g, '')), /^\/public\//);
     }
   });
-  fc.assert(property, { ...RUNS, numRuns: 10 * RUNS.numRuns });
+  await fc.assert(property, { ...RUNS, numRuns: 10 * RUNS.numRuns });
 });
 
-test('any target at all gets a verdict, and an allowed one is kept byte for byte', () => {
+test('any target at all gets a verdict, and an allowed one is kept byte for byte', async () => {
   const { judge } = policyOf([grant('p', { query: { allow: ['*'] } })]);
   const unit = fc.oneof(fc.constantFrom(...'/?&=;%+[].#a0'), fc.string({ unit: 'binary', maxLength: 1 }));
   const property = fc.property(fc.string({ unit }), (rest) => {
@@ -169,7 +169,7 @@ test('any target at all gets a verdict, and an allowed one is kept byte for byte
       assert.match(result.reason, /^(ambiguous-path|malformed-request|invalid-url|query-not-allowed)$/);
     else assert.equal(result.action.target, `/${rest}`);
   });
-  fc.assert(property, RUNS);
+  await fc.assert(property, RUNS);
 });
 
 test('a query needs its names allowed, once each', () => {

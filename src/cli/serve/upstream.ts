@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import { Option } from 'commander';
 import type { Ceilings } from '../../policy/model.ts';
+import { percentDecode } from '../../policy/spelling.ts';
 import { type Bypass, CompanyProxy, parseBypass } from '../../upstream/company-proxy.ts';
 import { dialDirectly, hostAndPort } from '../../upstream/dialler.ts';
 import { type OwnAddress, OwnListeners } from '../../upstream/own-listeners.ts';
@@ -66,8 +67,8 @@ function companyProxy(flags: UpstreamFlags): CompanyProxy | undefined {
   }
   // Checked here and not by commander, which would print the URL with its password.
   const url = URL.parse(upstreamProxy);
-  if (!url || !/^https?:$/.test(url.protocol))
-    throw new Error('--upstream-proxy must be http(s)://[USER:PASSWORD@]HOST:PORT.');
+  if (!url || !/^https?:$/.test(url.protocol) || percentDecode(url.username + url.password) === undefined)
+    throw new Error('--upstream-proxy must be http(s)://[USER:PASSWORD@]HOST:PORT, with "%" written as %25.');
   return new CompanyProxy({ url, bypass, resolves });
 }
 

@@ -5,6 +5,7 @@ import { Refusal } from '../../api/refusal.ts';
 import type { Caller } from '../../policy/source.ts';
 import { IDLE_LIMIT_MS } from '../../upstream/pools.ts';
 import { type Account, type Budget, CONNECTION_BYTES } from '../budget.ts';
+import { type Listed, Roster } from '../roster.ts';
 
 /** For a request's head to arrive, and for a tunnel's TLS handshake. */
 export const HEAD_LIMIT_MS = 60_000;
@@ -26,17 +27,18 @@ export interface Tunnel {
   readonly strayName: string | undefined;
 }
 
-export interface OpenReply {
+export interface OpenReply extends Listed {
   /** Ends its call: for this reason, or else because the client has left. */
   interrupt(refusal?: Refusal): void;
 }
 
 /** One TCP connection from an agent, and what it carries. */
-export class Connection {
+export class Connection implements Listed {
+  slot = -1;
   readonly socket: Socket;
   readonly address: string;
   readonly account: Account;
-  readonly replies = new Set<OpenReply>();
+  readonly replies = new Roster<OpenReply>();
   tunnel: Tunnel | undefined;
   session: ServerHttp2Session | undefined;
   /** Between an accepted CONNECT and the end of its handshake. */
@@ -55,11 +57,13 @@ export class Connection {
   }
 }
 
+const CONNECTION = Symbol('connection');
+type Carrying = Duplex & { [CONNECTION]?: Connection };
+
 /** Every open connection. One timer serves them all, so a request sets none. */
 export class Connections {
   readonly #budget: Budget;
-  readonly #open = new Set<Connection>();
-  readonly #bySocket = new WeakMap<Duplex, Connection>();
+  readonly #open = new Roster<Connection>();
   #draining = false;
 
   constructor(budget: Budget) {
@@ -72,7 +76,7 @@ export class Connections {
   }
 
   of(socket: Duplex): Connection | undefined {
-    return this.#bySocket.get(socket);
+    return (socket as Carrying)[CONNECTION];
   }
 
   admit(socket: Socket, address: string): Refusal | undefined {
@@ -82,24 +86,24 @@ export class Connections {
     const connection = new Connection(socket, address, account);
     connection.closing = this.#draining;
     this.#open.add(connection);
-    this.#bySocket.set(socket, connection);
+    this.alias(socket, connection);
     socket.once('close', () => {
       this.#open.delete(connection);
       account.give(CONNECTION_BYTES);
-      for (const reply of connection.replies) reply.interrupt();
+      for (const reply of connection.replies.all()) reply.interrupt();
     });
     return undefined;
   }
 
-  /** `inner` is the decrypted side of `connection`. */
+  /** `inner` is the connection's socket, or its decrypted side. */
   alias(inner: Duplex, connection: Connection): void {
-    this.#bySocket.set(inner, connection);
+    (inner as Carrying)[CONNECTION] = connection;
   }
 
   /** From now on each answer tells its client to reconnect. */
   discourage(): void {
     this.#draining = true;
-    for (const connection of this.#open) {
+    for (const connection of this.#open.all()) {
       connection.closing = true;
       connection.session?.close();
     }
@@ -112,13 +116,13 @@ export class Connections {
 
   #sweep(idleLimitMs: number): void {
     const now = performance.now();
-    for (const connection of this.#open) {
+    for (const connection of this.#open.all()) {
       const { socket, replies, opening } = connection;
       const moved = socket.bytesRead + socket.bytesWritten;
       if (moved !== connection.moved) [connection.moved, connection.movedAt] = [moved, now];
       const limit = replies.size > 0 ? CLIENT_IDLE_LIMIT_MS : Math.min(idleLimitMs, opening ? HEAD_LIMIT_MS : Infinity);
       if (now - connection.movedAt <= limit) continue;
-      for (const reply of replies) reply.interrupt(new Refusal('client-timeout', 'The connection fell silent.'));
+      for (const reply of replies.all()) reply.interrupt(new Refusal('client-timeout', 'The connection fell silent.'));
       socket.destroy();
     }
   }

@@ -109,7 +109,7 @@ export class ProxyDoor {
       return message;
     };
     if (request.scheme !== 'https' && this.#isLocal(request)) {
-      const open = { interrupt: () => response.destroy() };
+      const open = { slot: -1, interrupt: () => response.destroy() };
       connection.replies.add(open);
       response.once('close', () => connection.replies.delete(open));
       if (connection.closing) response.shouldKeepAlive = false;
@@ -135,9 +135,10 @@ export class ProxyDoor {
     if (!refusal || unused) return void socket.destroy();
     if (!connection || connection.broken) return;
     connection.closing = connection.broken = true;
-    const last = [...connection.replies].at(-1);
-    if (last instanceof Http1Reply && last.receiving) last.interrupt(refusal);
-    else if (last || socket.writableLength > 0) this.#options.turnAway({ address: connection.address }, refusal, false);
+    const broken = connection.replies.all().find((reply) => reply instanceof Http1Reply && reply.receiving);
+    if (broken) broken.interrupt(refusal);
+    else if (connection.replies.size > 0 || socket.writableLength > 0)
+      this.#options.turnAway({ address: connection.address }, refusal, false);
     else this.#farewell(socket, connection.address, refusal);
   }
 

@@ -49,6 +49,7 @@ function closeAfter(socket: Duplex, other: Duplex): void {
 }
 
 export class Http1Reply implements Reply, OpenReply {
+  slot = -1;
   readonly #connection: Connection;
   readonly #response: ServerResponse;
   readonly #request: RawRequest;

@@ -23,6 +23,7 @@ function fields(headers: HeaderList, status?: number): OutgoingHttpHeaders {
 }
 
 export class Http2Reply implements Reply, OpenReply {
+  slot = -1;
   readonly #connection: Connection;
   readonly #stream: ServerHttp2Stream;
   readonly #request: RawRequest;
