@@ -162,7 +162,7 @@ test('no allowed path leaves its prefix, however a server decodes and normalizes
 
 test('any target at all gets a verdict, and an allowed one is kept byte for byte', async () => {
   const { judge } = policyOf([grant('p', { query: { allow: ['*'] } })]);
-  const unit = fc.oneof(fc.constantFrom(...'/?&=;%+[].#a0'), fc.string({ unit: 'binary', maxLength: 1 }));
+  const unit = fc.oneof(fc.constantFrom(...'/?&=;%+[].#a0'.split('')), fc.string({ unit: 'binary', maxLength: 1 }));
   const property = fc.property(fc.string({ unit }), (rest) => {
     const result = judge(`/${rest}`);
     if (result.reason)
