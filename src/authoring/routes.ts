@@ -26,3 +26,13 @@ export function namesTenant(word: string): boolean {
     word,
   );
 }
+
+/** Whether a segment such as `api` or `v2` leads to a whole API, so that what follows it names the operation. */
+export function leadsToApi(segment: string): boolean {
+  return /^(?:apis?|rest|rpc|v\d+(?:\.\d+)?(?:[a-z]+\d*)?)$/i.test(segment);
+}
+
+/** Whether a header or query parameter is one in which APIs customarily take their key. */
+export function carriesKey(name: string): boolean {
+  return /(?:^|[-_])(?:api[-_]?key|subscription-key|(?:api|access|auth|private)[-_]?token)$/i.test(name);
+}

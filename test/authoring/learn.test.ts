@@ -58,6 +58,18 @@ for (const [name, seen, drafted, fields] of [
     ['POST /jobs/1:run', 'POST /jobs/2:run', 'POST /jobs/2:cancel'],
     ['POST /jobs/2:cancel', 'POST /jobs/{id}:run'],
   ],
+  [
+    'gRPC services are not ids',
+    ['POST /acme.v1.Orders/Get', 'POST /acme.v1.Users/Get'],
+    ['POST /acme.v1.Orders/Get', 'POST /acme.v1.Users/Get'],
+  ],
+  [
+    'nor are methods with acronyms',
+    ['POST /rpc/GetUserByID', 'POST /rpc/getOAuthToken'],
+    ['POST /rpc/GetUserByID', 'POST /rpc/getOAuthToken'],
+    { route: '/' },
+  ],
+  ['keys without a digit are', ['GET /f/NffrFeUfNVxHib', 'GET /f/deadbeefdeadbeef'], ['GET /f/{id}'], { route: '/' }],
   ['a masked id cannot stay', ['GET /files/{id}'], ['GET /files/{id}']],
   [
     'packages are names',
@@ -85,6 +97,28 @@ test('words become a parameter only from the limits on, and that is listed for r
     assert.deepEqual(operations, [`GET ${under}/{id}`]);
     assert.match(about('wide-paths').join(), /any other word/);
   }
+});
+
+test('a parameter is listed for review if its own calls did not vary, or if it may choose the API', () => {
+  const wide = (...calls: string[]) =>
+    learn(calls.map((call) => observed(call)))
+      .about('wide-paths')
+      .join();
+  assert.equal(wide('GET /v1/issues/1', 'GET /v1/issues/2'), '');
+  assert.match(
+    wide('GET /v1/issues/1', 'GET /v1/issues/2', 'DELETE /v1/issues/1'),
+    /^\S+ DELETE \S+ this call had one value[^,]*,[^,]*$/,
+  );
+  assert.match(wide('GET /api/1.0/me', 'GET /api/2.0/me'), /the API's version/);
+});
+
+test("a key is listed once for its origin, and so is Google's, which has no fingerprint", () => {
+  const keyed = ['GET /a', 'GET /b'].map((call) => observed(call, { agentKey: 'k1' }));
+  const others = ['key', 'page'].map((name) => observed(`GET /${name}`, { queryNames: [name] }));
+  assert.deepEqual(learn([...keyed, ...others]).about('own-keys'), [
+    `default/default GET ${API}/key perhaps in the query parameter "key"`,
+    `default/default ${API} fingerprint "k1"`,
+  ]);
 });
 
 test('a long draft is split', () => {
@@ -159,7 +193,7 @@ test('the review list has writes, private addresses, rare calls, own keys and un
     writes: /DELETE/,
     'private-addresses': /10.0.0.9\/32/,
     'rare-calls': /rare 2 calls/,
-    'own-keys': /rare fingerprint "k1"/,
+    'own-keys': /example.test fingerprint "k1"/,
     'existing-rules': /usual default\/old\/used/,
     'unused-grants': /^default\/old\/idle/,
   })) {

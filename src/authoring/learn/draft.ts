@@ -2,12 +2,14 @@ import { isIP } from 'node:net';
 import { API_VERSION } from '../../api/group.ts';
 import { describeProblem, type Manifest } from '../../api/manifest.ts';
 import type { PermissionSpec, RuleSpec } from '../../api/permission.ts';
+import { quoteAll } from '../../api/text.ts';
 import { parseDestination } from '../../policy/address.ts';
 import { compilePermission } from '../../policy/compile-permission.ts';
 import { splitUrl } from '../../policy/canonical.ts';
 import { Invalid } from '../../policy/model.ts';
 import { parseOrigin } from '../../policy/origin.ts';
 import type { Snapshot } from '../../policy/snapshot.ts';
+import { freshName } from '../names.ts';
 import { draftRule, type Raise } from './draft-rule.ts';
 import type { ChannelUse, Inventory } from './inventory.ts';
 import { CONCERNS, type ReviewItem, reviewOperation } from './review.ts';
@@ -17,7 +19,6 @@ export const RULES_PER_PERMISSION = 200;
 
 /** What the schema takes. */
 const MAX_NETWORKS = 64;
-const NAME_LENGTH = 100;
 
 export interface InventoryRow {
   readonly agent: string;
@@ -37,18 +38,6 @@ export interface Draft {
   readonly inventory: InventoryRow[];
   readonly review: ReviewItem[];
   readonly permissions: (Manifest & { readonly spec: PermissionSpec })[];
-}
-
-function freshName(words: string, taken: Set<string>): string {
-  const stem = words
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, '-')
-    .slice(0, NAME_LENGTH)
-    .replace(/^-|-$/g, '');
-  let name = stem;
-  for (let count = 2; taken.has(name); count++) name = `${stem}-${count}`;
-  taken.add(name);
-  return name;
 }
 
 function privateNetworks({ operations }: ChannelUse): string[] {
@@ -114,6 +103,11 @@ function draftChannel(channel: ChannelUse, names: Set<string>, draft: Draft): vo
   }
   if (rules.length > 0 && networks.length > 0)
     draft.review.push({ concern: 'private-addresses', subject: `${agent} ${origin}`, note: networks.join(', ') });
+  if (rules.length > 0 && ownKey) {
+    const keys = [...new Set(operations.flatMap(({ tally }) => [...tally.keys]))].sort();
+    const note = keys.length > 0 ? `fingerprint ${quoteAll(keys)}` : undefined;
+    draft.review.push({ concern: 'own-keys', subject: `${agent} ${origin}`, note });
+  }
   const words = `learned ${serviceAccount} ${authority} ${credential ?? (ownKey ? 'own key' : '')}`;
   for (let at = 0; at < rules.length; at += RULES_PER_PERMISSION) {
     draft.permissions.push(manifest(freshName(words, names), rules.slice(at, at + RULES_PER_PERMISSION)));

@@ -1,6 +1,7 @@
 import { quoteAll } from '../../api/text.ts';
 import { isSafeMethod } from '../../policy/action.ts';
 import { counted } from '../print.ts';
+import { carriesKey } from '../routes.ts';
 import type { Operation, Widening } from '../traffic/operation-tree.ts';
 import { isTokenLike } from '../traffic/segments.ts';
 import type { Raise } from './draft-rule.ts';
@@ -38,12 +39,14 @@ const WIDENINGS: Readonly<Record<Widening, string>> = {
   masked: 'events mask this id, and the sealed log would show whether it has only one value',
   words: 'a parameter stands for names, and takes any other word too',
   tenant: 'a parameter seems to choose the tenant',
+  borrowed: 'this call had one value, and the parameter comes from other calls on that path',
+  leading: "a parameter stands where the API's version or the operation's name usually does",
   pattern: 'events give the pattern of the rule that matched, and the sealed log has the paths',
 };
 
 export function reviewOperation(
   { method, path, widenings, tally }: Operation<Usage>,
-  { ownKey }: Channel,
+  { ownKey, credential }: Channel,
   raise: Raise,
 ): void {
   const operations = tally.operations();
@@ -56,7 +59,9 @@ export function reviewOperation(
   else
     for (const [name, calls] of operations)
       if (calls <= RARE_CALLS) raise('rare-calls', `${name}, ${counted(calls, 'call')}`);
-  if (ownKey) raise('own-keys', tally.keys.size > 0 ? `fingerprint ${quoteAll([...tally.keys].sort())}` : undefined);
+  // The gateway cannot tell Google's `?key=` from the name of an item, and so records no fingerprint for it.
+  const doubtful = ownKey || credential ? [] : [...tally.query].filter((name) => name === 'key' || carriesKey(name));
+  if (doubtful.length > 0) raise('own-keys', `perhaps in the query parameter ${quoteAll(doubtful)}`);
   if (tally.headers.has('cookie')) raise('own-keys', 'a cookie');
   for (const widening of widenings) raise('wide-paths', WIDENINGS[widening]);
   if (path.split('/').some((segment) => !/[{*]/.test(segment) && isTokenLike(segment))) raise('tokens-in-paths');

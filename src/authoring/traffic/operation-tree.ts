@@ -1,5 +1,5 @@
 import { MASK } from '../../policy/mask-path.ts';
-import { namesTenant } from '../routes.ts';
+import { leadsToApi, namesTenant } from '../routes.ts';
 import type { Call } from './call.ts';
 import { fetchesPackage, isFromPattern, looksLikeId, segmentsOf, shapeOf } from './segments.ts';
 
@@ -20,7 +20,7 @@ export interface Tally<T> {
 }
 
 /** Why a segment became a `{param}`, where a person should check that. */
-export type Widening = 'masked' | 'words' | 'tenant' | 'pattern';
+export type Widening = 'masked' | 'words' | 'tenant' | 'pattern' | 'borrowed' | 'leading';
 
 export interface Operation<T> {
   readonly method: string;
@@ -129,7 +129,9 @@ function operationOf<T>(trail: readonly (readonly [string, Node<T>])[], method: 
       return fixed;
     if (tenant) widenings.add('tenant');
     if (fixed === MASK) widenings.add('masked');
+    else if (fixed !== undefined) widenings.add('borrowed');
     if (node.named) widenings.add('words');
+    else if (trail.slice(0, at).every(([before]) => leadsToApi(before))) widenings.add('leading');
     encodedSlash ||= leaf.slashed[at] as boolean;
     return key;
   });

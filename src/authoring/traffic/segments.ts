@@ -5,6 +5,12 @@ import { type Call, hasExactPath } from './call.ts';
 /** `v2` and `v1beta1` choose an API, and `oauth2` and `ec2` are words. */
 const WORD_WITH_DIGITS = /^(?:v\d+(?:\.\d+)?(?:[a-z]+\d*)?|[a-z]{2,}\d)(?:[.:][a-z]+)?$/i;
 
+/** `GetUserByID` and `getOAuthToken`, which events mask for their runs of capitals. */
+const WORDS_WITH_ACRONYMS = /^[A-Z]?[a-z]{2,20}(?:[A-Z]{1,6}[a-z]{2,20}|By|To|Of|In){0,5}(?:[A-Z]{2,6}s?)?$/;
+
+/** A gRPC service or an RPC method with a version in it: `google.pubsub.v1.Publisher`, `oauth.v2.access`. */
+const QUALIFIED_NAME = /^(?:[a-z][a-z_\d]{0,30}\.)+v\d+(?:[a-z]+\d*)?(?:\.[A-Za-z]\w{0,50})+$/;
+
 /** A file's extension or a custom method (`:cancel`) says what is done, so it stays. */
 const SUFFIX = /(?:\.tar)?\.[a-z]{2,8}$|:[A-Za-z]+$/;
 
@@ -27,7 +33,8 @@ export function isTokenLike(segment: string): boolean {
 
 /** Whether a segment looks like one of many values, and not like the name of an operation. */
 export function looksLikeId(segment: string): boolean {
-  return (/\d/.test(segment) && !WORD_WITH_DIGITS.test(segment)) || isTokenLike(segment);
+  if (!/\d/.test(segment)) return isTokenLike(segment) && !(/[A-Z]/.test(segment) && WORDS_WITH_ACRONYMS.test(segment));
+  return !QUALIFIED_NAME.test(segment) && (!WORD_WITH_DIGITS.test(segment) || isTokenLike(segment));
 }
 
 /** What all values of a segment's kind have in common: `{}`, or `{}.tgz`. */
