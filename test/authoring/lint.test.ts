@@ -23,6 +23,10 @@ const elsewhere = (spec: object) => [
   key('other'),
   grant('q', [refund({})], { credential: 'other', ...spec }),
 ];
+const when = (expression: string) => ({ conditions: [{ expression }] });
+const csv = rule('csv', 'POST /v1/refunds', { body: { contentTypes: ['text/csv'] } });
+const keyHeader = { headers: { allow: ['X-Api-Key'] } };
+const value = { name: 'main', key: 'token' };
 const pods = (podSelector: object) => ({ subjects: [{ podSelector }] });
 
 /** A check, a policy with that hole, and the nearest policy without it. */
@@ -44,7 +48,40 @@ const HOLES: [string, object[], object[]][] = [
   ['every-pod', open(pods({})), open(pods({ matchLabels: { app: 'triage' } }))],
   ['whole-origin', rules(rule('r', 'GET /**')), rules(read)],
   ['whole-origin', rules(rule('r', 'GET /{version}/**')), rules(rule('r', 'GET /{package}'))],
-  ['wildcard-write', rules(rule('r', 'GET,DELETE /v1/**')), rules(rule('r', 'DELETE /v1/**', { approval: {} }))],
+  ['wildcard-write', rules(rule('r', 'GET,DELETE /v1/issues/**')), rules(rule('r', 'DELETE /v1/**', { approval: {} }))],
+  ['whole-origin', rules(rule('r', 'GET /api/v4/**')), rules(rule('r', 'GET /api/v4/issues/**'))],
+  ['wildcard-write', rules(rule('r', 'POST /api/{method}')), rules(rule('r', 'POST /api/chat.{method}'))],
+  [
+    'wildcard-write',
+    rules(rule('r', 'PUT /{a}/{b}')),
+    rules(rule('r', 'PUT /{a}/{b}', when('request.params.a == "x"'))),
+  ],
+  [
+    'agent-credentials',
+    rules({ ...read, ...keyHeader }),
+    [key('main', { bearer: undefined, header: { name: 'x-api-key', value } }), grant('p', [{ ...read, ...keyHeader }])],
+  ],
+  [
+    'agent-credentials',
+    open({}, { ...read, query: { allow: ['access_token'] } }),
+    open({}, { ...read, query: { allow: ['page_token'] } }),
+  ],
+  [
+    'unconstrained-body',
+    rules(rule('r', 'GET /graphql', { websocket: true })),
+    rules(rule('r', 'GET /events', { websocket: true })),
+  ],
+  [
+    'approval-bypass',
+    rules(asked, rule('broad', 'POST /{version}/refunds', { approval: { when: 'request.params.version == "v0"' } })),
+    rules(asked, rule('broad', 'POST /{version}/refunds', { approval: {} })),
+  ],
+  ['constraint-bypass', rules(limited, csv), rules(asked, csv)],
+  [
+    'constraint-bypass',
+    rules(refund({}), { ...csv, ...when('agent.pod == "a"') }),
+    rules(refund({}), { ...csv, body: SHAPED_BODY }),
+  ],
   ['any-method', rules(rule('r', '* /v1/issues')), rules(rule('r', 'GET,DELETE /v1/issues'))],
   ['any-header', rules({ ...read, headers: { allow: ['*'] } }), rules({ ...read, headers: { allow: ['X-Trace-*'] } })],
   ['any-query', rules({ ...read, query: { allow: ['*'] } }), rules({ ...read, query: { allow: ['page'] } })],
@@ -70,10 +107,14 @@ const HOLES: [string, object[], object[]][] = [
   ],
   [
     'approval-bypass',
-    rules(asked, rule('broad', 'POST /v1/{resource}')),
+    rules(asked, rule('broad', 'POST /{version}/refunds')),
     rules(asked, rule('beside', 'POST /v1/notes'), rule('same', 'POST /v1/refunds')),
   ],
-  ['approval-bypass', rules(asked, rule('broad', 'POST,PUT /v1/refunds')), rules(asked, rule('reads', 'GET /v1/**'))],
+  [
+    'approval-bypass',
+    rules(asked, rule('broad', 'POST,PUT /v1/refunds')),
+    rules(asked, rule('reads', 'GET /v1/refunds/**')),
+  ],
   ['approval-bypass', elsewhere({}), elsewhere({ subjects: [{ serviceAccount: 'billing' }] })],
   [
     'approval-bypass',
@@ -87,8 +128,8 @@ const HOLES: [string, object[], object[]][] = [
   ],
   [
     'constraint-bypass',
-    rules(refund({}), rule('loose', 'POST /v1/{resource}', { body: { contentTypes: ['text/csv'] } })),
-    rules(refund({}), rule('empty', 'POST /v1/{resource}')),
+    rules(refund({}), rule('loose', 'POST /{version}/refunds', { body: { contentTypes: ['text/csv'] } })),
+    rules(refund({}), rule('empty', 'POST /{version}/refunds')),
   ],
   [
     'constraint-bypass',
@@ -117,7 +158,7 @@ test('every check has a hole planted for it', () => {
 test('one object is told of a way round from either side, and not of references that may yet arrive', () => {
   const snapshot = compile([
     grant('guard', [asked]),
-    grant('broad', [rule('all', 'POST /v1/{resource}')]),
+    grant('broad', [rule('all', 'POST /{version}/refunds')]),
     key('spare'),
   ] as any);
   for (const name of ['guard', 'broad']) {

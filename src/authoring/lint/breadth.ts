@@ -1,8 +1,9 @@
 import type { LabelSelector } from '../../api/fields.ts';
 import { quote } from '../../api/text.ts';
 import { isSafeMethod } from '../../policy/action.ts';
-import type { Permission, Rule } from '../../policy/model.ts';
-import { type BodyProtocol, bodyProtocol } from '../routes.ts';
+import { headerFate } from '../../policy/headers.ts';
+import type { Credential, Permission, Rule } from '../../policy/model.ts';
+import { type BodyProtocol, bodyProtocol, carriesKey, leadsToApi } from '../routes.ts';
 import type { Flag } from './finding.ts';
 
 /** A network with a shorter prefix than the largest private range of its family spans several of them. */
@@ -80,27 +81,31 @@ export function lintPermission({ spec, origins, networks, expiresAt }: Permissio
 }
 
 function lintPaths(rule: Rule, flag: Flag): void {
+  const pinned = rule.spec.conditions?.some(({ expression }) => /\brequest\.(?:path|params)\b/.test(expression));
   for (const [at, { text, tail, segments }] of rule.paths.entries()) {
-    if (!tail) continue;
-    if (segments.every((part) => typeof part !== 'string')) {
+    const namesNothing = segments.every((part) =>
+      typeof part === 'string' ? leadsToApi(part) : tail || !part.literals.some(Boolean),
+    );
+    if (tail && namesNothing) {
       flag(
         'whole-origin',
         ['paths', at],
-        `${quote(text)} is every path of the origin, those yet to be added too; list the paths in use`,
+        `${quote(text)} is every path of the API, those yet to be added too; list the paths in use`,
       );
     }
-    if (writes(rule)) {
-      flag(
-        'wildcard-write',
-        ['paths', at],
-        `every write under ${quote(text)} is allowed; list the operations, or ask for approval`,
-      );
-    }
+    if (!writes(rule)) continue;
+    const advice = 'list the operations, or ask for approval';
+    if (tail) flag('wildcard-write', ['paths', at], `every write under ${quote(text)} is allowed; ${advice}`);
+    else if (namesNothing && !pinned && typeof segments.at(-1) === 'object')
+      flag('wildcard-write', ['paths', at], `in ${quote(text)} a parameter can name any operation; ${advice}`);
   }
 }
 
 function lintBody(rule: Rule, flag: Flag): void {
-  const { body } = rule.spec;
+  const { body, websocket } = rule.spec;
+  if (websocket && rule.paths.some(({ text }) => text !== '/' && bodyProtocol(text, []))) {
+    flag('unconstrained-body', ['websocket'], 'here each message chooses an operation, and messages are not judged');
+  }
   if (!body) return;
   const lists = [
     [['graphql', 'mutations'], body.graphql?.mutations, /^\*$/, 'every mutation'],
@@ -123,15 +128,23 @@ function lintBody(rule: Rule, flag: Flag): void {
   }
 }
 
-export function lintRule(rule: Rule, flag: Flag): void {
-  const { methods, query, headers, agentCredentials } = rule.spec;
-  if (agentCredentials) {
-    flag(
-      'agent-credentials',
-      ['agentCredentials'],
-      "the agent may bring any key, an outsider's too; move the key into an EgressCredential",
-    );
+function lintOwnKeys(rule: Rule, credential: Credential | undefined, flag: Flag): void {
+  const { query, headers, agentCredentials } = rule.spec;
+  const risk = "the agent may bring any key, an outsider's too; move the key into an EgressCredential";
+  if (agentCredentials) flag('agent-credentials', ['agentCredentials'], risk);
+  for (const name of headers?.allow?.filter(carriesKey) ?? []) {
+    if (headerFate(rule.headers, credential, name.toLowerCase()) === 'forward')
+      flag('agent-credentials', ['headers', 'allow'], `in ${quote(name)} ${risk}`);
   }
+  for (const name of query?.allow?.filter(carriesKey) ?? []) {
+    if (name !== credential?.spec.query?.name)
+      flag('agent-credentials', ['query', 'allow'], `in ${quote(name)} ${risk}`);
+  }
+}
+
+export function lintRule(rule: Rule, credential: Credential | undefined, flag: Flag): void {
+  const { methods, query, headers } = rule.spec;
+  lintOwnKeys(rule, credential, flag);
   if (alwaysAsks(rule)) return;
   if (methods.includes('*'))
     flag('any-method', ['methods'], '"*" takes in DELETE and every other write; list the methods');

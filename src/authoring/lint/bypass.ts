@@ -64,8 +64,9 @@ function wayRound(rule: Rule, guard: Rule): [FieldPath, string] | undefined {
 function lostConstraint(rule: Rule, guard: Rule): string | undefined {
   if (rule.permission.credentialKey !== guard.permission.credentialKey || !shareMethod(rule, guard)) return undefined;
   if (!rule.paths.some((path) => guard.paths.some((guarded) => coversPath(path, guarded)))) return undefined;
-  if (rule.spec.conditions?.length || constrainsBody(rule)) return undefined;
+  if (constrainsBody(rule)) return undefined;
   if (constrainsBody(guard)) return rule.body ? 'limits on the body' : undefined;
+  if (rule.spec.conditions?.length) return undefined;
   if (guard.spec.conditions?.length) return 'conditions';
   const passes = (name: string): boolean => rule.query.allow.has(name) && !rule.query.deny.has(name);
   return guard.spec.query?.deny?.some(passes) ? 'denied query parameters' : undefined;
@@ -82,6 +83,12 @@ function overlaps(rule: Rule, guard: Rule): boolean {
   return false;
 }
 
+/** An approval that is asked only sometimes does not stand in for one that is asked at other times. */
+function guardsAlike({ spec }: Rule, guard: Rule, field: 'approval' | 'rateLimit'): boolean {
+  const when = field === 'approval' ? spec.approval?.when : undefined;
+  return spec[field] !== undefined && (when === undefined || when === guard.spec.approval?.when);
+}
+
 function* between(rule: Rule, guard: Rule): Generator<Bypass> {
   const named = (which: Rule): string => `${quote(which.name)} of ${which.permission.key}`;
   const way = wayRound(rule, guard);
@@ -89,12 +96,12 @@ function* between(rule: Rule, guard: Rule): Generator<Bypass> {
     ['approval', 'approval-bypass', 'approval'],
     ['rateLimit', 'rate-limit-bypass', 'rate limit'],
   ] as const) {
-    if (!way || !guard.spec[field] || rule.spec[field]) continue;
+    if (!way || !guard.spec[field] || guardsAlike(rule, guard, field)) continue;
     const message = `rule ${named(rule)} gets round the ${what} of rule ${named(guard)}: it ${way[1]}`;
     yield { rule, guard, check, field: way[0], message };
   }
-  // A rule that only picks the calls to ask about or to count is meant to sit beside a broader one.
-  const lost = (guard.spec.approval ?? guard.spec.rateLimit) ? undefined : lostConstraint(rule, guard);
+  // That approval binds the looser rule too, so a person still sees each call.
+  const lost = alwaysAsks(guard) ? undefined : lostConstraint(rule, guard);
   if (lost === undefined) return;
   const message = `rule ${named(rule)} allows the calls of rule ${named(guard)} without its ${lost}, and one rule is enough`;
   yield { rule, guard, check: 'constraint-bypass', field: [], message };

@@ -24,10 +24,11 @@ function flagRule(findings: Finding[], rule: Rule): Flag {
   return flagInto(findings, { kind: 'EgressPermission', key, rule: rule.name }, 'rules', rules.indexOf(rule));
 }
 
-function ownFindings(permission: Permission, now: number): Finding[] {
+function ownFindings(permission: Permission, credentials: Snapshot['credentials'], now: number): Finding[] {
   const findings: Finding[] = [];
+  const credential = credentials.get(permission.credentialKey ?? '');
   lintPermission(permission, now, flagInto(findings, { kind: 'EgressPermission', key: permission.key }));
-  for (const rule of permission.rules) lintRule(rule, flagRule(findings, rule));
+  for (const rule of permission.rules) lintRule(rule, credential, flagRule(findings, rule));
   return findings;
 }
 
@@ -71,7 +72,7 @@ export function lint({ permissions, credentials }: Snapshot, now: number): Findi
     for (const { field, message } of unresolvedRefs(permission, credentials.get(permission.credentialKey ?? ''))) {
       flag('missing-reference', field.slice(1), message);
     }
-    findings.push(...ownFindings(permission, now));
+    findings.push(...ownFindings(permission, credentials, now));
     for (const guarded of permissions.values()) addBypasses(findings, permission, guarded);
   }
   const used = new Set(permissions.values().map(({ credentialKey }) => credentialKey));
@@ -93,7 +94,7 @@ export function lintObject({ permissions, credentials }: Snapshot, kind: string,
   if (credential) return credentialFindings(credential, now);
   const permission = kind === 'EgressPermission' ? permissions.get(key) : undefined;
   if (!permission) return [];
-  const findings = ownFindings(permission, now);
+  const findings = ownFindings(permission, credentials, now);
   for (const other of permissions.values()) {
     addBypasses(findings, permission, other);
     if (other === permission) continue;
