@@ -1,6 +1,5 @@
 import { quote } from '../../api/text.ts';
 import { type Fields, isFields } from '../../policy/body/fields.ts';
-import { compileSchemaPattern } from '../../policy/body/schema/graph.ts';
 import {
   ANNOTATIONS,
   ASSERTIONS,
@@ -9,6 +8,7 @@ import {
   SCHEMA_LIST_KEYWORDS,
   SCHEMA_MAP_KEYWORDS,
 } from '../../policy/body/schema/keywords.ts';
+import { compileSchemaPattern } from '../../policy/body/schema/pattern.ts';
 import { claimName } from '../names.ts';
 import { type Description, listOf } from './description.ts';
 import type { Cause, Remark } from './notes.ts';
@@ -45,7 +45,9 @@ function isInexact(value: unknown): boolean {
   return typeof value === 'number' && !(Math.abs(value) <= Number.MAX_SAFE_INTEGER);
 }
 
-function assertion(keyword: string, value: unknown): unknown {
+function assertion(keyword: string, written: unknown): unknown {
+  const quoted = /^(?:min|max|exclusive|multiple)/.test(keyword) && typeof written === 'string';
+  const value = quoted && /^-?\d+(?:\.\d+)?$/.test(written) ? Number(written) : written;
   if (!ASSERTIONS.get(keyword)?.accepts(value)) return undefined;
   if (keyword === 'pattern') return typeof compileSchemaPattern(value as string) === 'string' ? undefined : value;
   if (keyword === 'enum') return listOf(value).some(isInexact) ? undefined : value;

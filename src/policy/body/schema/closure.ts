@@ -1,8 +1,9 @@
 import { quote, quoteAll } from '../../../api/text.ts';
 import type { Budget } from '../budget.ts';
 import { type Fields, formatPointer, isFields, misspelt, type Naming } from '../fields.ts';
-import { compileSchemaPattern, inPlace, type SchemaNode } from './graph.ts';
+import { inPlace, type SchemaNode } from './graph.ts';
 import { ASSERTIONS } from './keywords.ts';
+import { compileSchemaPattern } from './pattern.ts';
 import type { Mismatch, Validator } from './validator.ts';
 
 /** The schemas that speak of one value. */

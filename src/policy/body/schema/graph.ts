@@ -3,9 +3,7 @@ import { quote } from '../../../api/text.ts';
 import type { Report } from '../../spec.ts';
 import { percentDecode } from '../../spelling.ts';
 import { type Fields, formatPointer, isFields, parsePointer } from '../fields.ts';
-import { re2Library } from '../libraries.ts';
 import { MAX_SCHEMA_NESTING, MAX_SCHEMA_SPAN } from '../limits.ts';
-import { compilePattern, type Pattern } from '../pattern.ts';
 import {
   ANNOTATIONS,
   ASSERTIONS,
@@ -14,6 +12,7 @@ import {
   SCHEMA_LIST_KEYWORDS,
   SCHEMA_MAP_KEYWORDS,
 } from './keywords.ts';
+import { compileSchemaPattern } from './pattern.ts';
 
 type Applicators = { [K in (typeof SCHEMA_KEYWORDS)[number] | '$ref']?: SchemaNode } & {
   [K in (typeof SCHEMA_LIST_KEYWORDS)[number]]?: readonly SchemaNode[];
@@ -29,10 +28,6 @@ export interface SchemaNode extends Applicators {
 
 /** Following a reference takes as much of the stack as this many properties. */
 const REFERENCE_SPAN = 4;
-
-export function compileSchemaPattern(source: string): Pattern | string {
-  return compilePattern(re2Library().RE2JS.translateRegExp(source));
-}
 
 function isOneOf<T extends string>(keywords: readonly T[], keyword: string): keyword is T {
   return keywords.includes(keyword as T);

@@ -3,8 +3,9 @@ import { printable, quote } from '../../../api/text.ts';
 import type { Budget } from '../budget.ts';
 import { isFields } from '../fields.ts';
 import { ajvLibrary } from '../libraries.ts';
-import { compileSchemaPattern, type SchemaNode } from './graph.ts';
+import type { SchemaNode } from './graph.ts';
 import { SCHEMA_KEYWORDS, SCHEMA_LIST_KEYWORDS, SCHEMA_MAP_KEYWORDS } from './keywords.ts';
+import { compileSchemaPattern } from './pattern.ts';
 
 /** Where a body departs from a schema, and how. */
 export interface Mismatch {
