@@ -4,6 +4,8 @@ export const NAME_LENGTH = 100;
 /** Any words as the name of an object. */
 export function slug(words: string, maxLength = NAME_LENGTH): string {
   return words
+    .normalize('NFKD')
+    .replace(/\p{M}/gu, '')
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, '-')
     .slice(0, maxLength)

@@ -62,6 +62,8 @@ export class Bodies {
       const shape = shapeOf(this.#description, [media?.schema]);
       const fields = shape.isList ? shapeOf(this.#description, shape.items) : shape;
       const listsFields = fields.properties.size > 0;
+      for (const reference of shape.broken) remark('broken-reference', reference);
+      if (shape.broken.length > 0 && !listsFields) continue;
       if (type.includes('*') && listsFields) {
         remark('type-dropped', `${quote(type)}, but for JSON`);
         type = 'application/json';
@@ -74,7 +76,7 @@ export class Bodies {
       if (kind === 'form') mayBeEmpty ||= shape.required.length === 0;
       // Stripe gives each GET a form without fields.
       if (kind === 'form' && !listsFields && !shape.open) continue;
-      if (fields.open && (fields.isObject || !media?.schema)) remark('open-body');
+      if (fields.open && (fields.isObject || fields.isAny || kind === 'form')) remark('open-body');
       for (const { name, in: place } of definition.parameters) {
         if (place === 'query' && shape.properties.has(name)) remark('shadowed-field', name);
       }

@@ -1,6 +1,6 @@
 import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
 import { quote } from '../../api/text.ts';
-import { MAX_ALIAS_EXPANSIONS } from '../../files/yaml-reader.ts';
+import { MAX_ALIAS_EXPANSIONS, readYaml } from '../../files/yaml-reader.ts';
 import { type Fields, isFields, parsePointer } from '../../policy/body/fields.ts';
 import { percentDecode } from '../../policy/spelling.ts';
 
@@ -8,7 +8,7 @@ import { percentDecode } from '../../policy/spelling.ts';
 export const MAX_DESCRIPTION_DEPTH = 200;
 
 /** Values with aliases expanded. GitHub's description has under half a million. */
-export const MAX_DESCRIPTION_VALUES = 20_000_000;
+export const MAX_DESCRIPTION_VALUES = 5_000_000;
 
 export type Version = '2.0' | '3.0' | '3.1';
 
@@ -46,7 +46,10 @@ export class Description {
     while (isFields(current) && typeof current.$ref === 'string') {
       const { $ref, ...own } = current;
       const target = this.at($ref);
-      if (!isFields(target) || seen.has(target)) return void broken($ref);
+      if (!isFields(target) || seen.has(target)) {
+        broken($ref);
+        return undefined;
+      }
       seen.add(target);
       current = { ...own, ...target };
     }
@@ -74,6 +77,8 @@ function parse(text: string, file: string): unknown {
     documents = loadAll(text, { schema, maxDepth: MAX_DESCRIPTION_DEPTH, maxAliases: MAX_ALIAS_EXPANSIONS });
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
+    // It has plainer words for the usual mistakes.
+    readYaml(text, file);
     throw new Error(`${file}:${(error.mark?.line ?? 0) + 1}: this is not valid YAML or JSON: ${error.reason}`);
   }
   const [root, ...others] = documents.filter((document) => document !== null && document !== undefined);

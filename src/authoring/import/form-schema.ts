@@ -11,35 +11,43 @@ const DEPTHS = [8, 4, 3, 2, 1, 0];
 /** Characters of the pattern for one field's names, which keeps it within a pattern's instructions. */
 const PATTERN_LENGTH = 4000;
 
-const ANYTHING_BELOW = '(?:\\[.*)?';
+/** A longer pattern is split by its first step, since a name is charged for all of each pattern that it could fit. */
+const SPLIT_LENGTH = 400;
 
-/** A pattern for what may follow a name of this shape. `left` is spent, so that recursion cannot explode. */
-function below(description: Description, shape: Shape, depth: number, room: { left: number; cut: boolean }): string {
-  if (!shape.isObject && !shape.isList) return '';
-  if (shape.isObject && shape.open) return ANYTHING_BELOW;
+const ANY_STEPS = ['\\[.*'];
+
+function optional(choices: readonly string[]): string {
+  return choices.length > 0 ? `(?:${choices.join('|')})?` : '';
+}
+
+/** Patterns for what may follow a name of this shape. `left` is spent, so that recursion cannot explode. */
+function below(description: Description, shape: Shape, depth: number, room: { left: number; cut: boolean }): string[] {
+  if (!shape.isObject && !shape.isList) return [];
+  if (shape.isObject && shape.open) return ANY_STEPS;
   if (depth === 0 || room.left < 0) {
     room.cut = true;
-    return ANYTHING_BELOW;
+    return ANY_STEPS;
   }
   const steps = [...shape.properties].map(([name, schemas]) => [literalPattern(name), schemas] as const);
   if (shape.isList) steps.push(['\\d*', shape.items]);
-  const choices = steps.map(([step, schemas]) => {
+  return steps.map(([step, schemas]) => {
     room.left -= step.length + '\\[\\]|(?:)?'.length;
-    return `\\[${step}\\]${below(description, shapeOf(description, schemas), depth - 1, room)}`;
+    return `\\[${step}\\]${optional(below(description, shapeOf(description, schemas), depth - 1, room))}`;
   });
-  return `(?:${choices.join('|')})?`;
 }
 
-function namesOf(description: Description, name: string, shape: Shape, remark: Remark): string {
-  let pattern = '';
+function namesOf(description: Description, name: string, shape: Shape, remark: Remark): string[] {
+  let choices: string[] = [];
   for (const depth of DEPTHS) {
     const room = { left: PATTERN_LENGTH, cut: false };
-    pattern = below(description, shape, depth, room);
+    choices = below(description, shape, depth, room);
     if (room.left < 0) continue;
     if (room.cut) remark('schema-cut', `within ${name}`);
     break;
   }
-  return `^${literalPattern(name.replace(/\[\]$/, ''))}${pattern}$`;
+  const whole = optional(choices);
+  const endings = whole.length > SPLIT_LENGTH ? ['', ...choices] : [whole];
+  return endings.map((ending) => `^${literalPattern(name.replace(/\[\]$/, ''))}${ending}$`);
 }
 
 /** A form has flat names and text values, so its schema is one of names: `items[0][price]`. */
@@ -48,7 +56,8 @@ export function formSchema(description: Description, shape: Shape, encoding: unk
   const nested = new Map<string, true>();
   for (const [name, schemas] of shape.properties) {
     const field = shapeOf(description, schemas);
-    if (field.readOnly) continue;
+    for (const reference of field.broken) remark('broken-reference', reference);
+    if (field.readOnly || field.broken.length > 0) continue;
     if (looksLikeKey(name)) remark('own-key', name);
     const { style = 'form', explode = style === 'form' } = fieldsOf(fieldsOf(encoding)[name]);
     if (!(field.isObject || field.isList) || (explode === false && style !== 'deepObject')) {
@@ -56,8 +65,9 @@ export function formSchema(description: Description, shape: Shape, encoding: unk
       continue;
     }
     if (field.isList && style === 'form') remark('repeated-field', name);
-    nested.set(namesOf(description, name, field, remark), true);
+    for (const pattern of namesOf(description, name, field, remark)) nested.set(pattern, true);
   }
+  for (const name of shape.required) if (!shape.properties.has(name)) flat.set(name, true);
   const required = shape.required.filter((name) => flat.has(name));
   return {
     type: 'object',

@@ -72,6 +72,13 @@ function select(all: readonly Operation[], { operations, tags, methods }: Import
   return selected;
 }
 
+/** A misspelt variable would leave the real one with all of its values. */
+function checkVariables(all: readonly Operation[], { serverVariables }: ImportOptions): void {
+  const urls = all.flatMap(({ location }) => location?.servers?.map(({ url }) => url) ?? []);
+  const unknown = [...(serverVariables?.keys() ?? [])].filter((name) => !urls.some((url) => url.includes(`{${name}}`)));
+  if (unknown.length > 0) throw new Error(`--server-variable: no server has the variable ${quoteAll(unknown)}.`);
+}
+
 function routesOf(description: Description, operation: Operation, options: ImportOptions): Route[] {
   const { location, remark } = operation;
   if (!location) return [];
@@ -126,6 +133,7 @@ function partsOf(entries: readonly Entry[], title: string, { grantee, credential
 export function importOpenApi(description: Description, options: ImportOptions): Import {
   const notes: Note[] = [];
   const all = operationsOf(description, notes);
+  checkVariables(all, options);
   const selected = new Set(select(all, options));
   const routes = all.flatMap((operation) => routesOf(description, operation, options));
   const map = new RouteMap(routes);
@@ -149,7 +157,10 @@ export function importOpenApi(description: Description, options: ImportOptions):
     entries = write();
   }
   const { title } = fieldsOf(description.root.info);
-  const name = options.name ?? (slug(typeof title === 'string' ? title : '', TITLE_LENGTH) || 'imported');
+  const host = entries[0]?.rule.origins?.[0]?.replace(/^.*\//, '') ?? '';
+  const name =
+    options.name ??
+    (slug(typeof title === 'string' ? title : '', TITLE_LENGTH) || slug(host, TITLE_LENGTH) || 'imported');
   return {
     described: all.length,
     imported: new Set(entries.map(({ operation }) => operation)).size,

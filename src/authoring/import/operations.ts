@@ -59,6 +59,11 @@ export interface Operation {
   readonly remark: Remark;
 }
 
+/** The parameters that a description writes into a path, as in `/responses?beta=true`. */
+export function fixedQuery({ path }: Operation): [name: string, value: string][] {
+  return [...new URLSearchParams(/^[^#]*?\?([^#]*)/.exec(path)?.[1])];
+}
+
 function checked<T>(schema: z.ZodType<T>, value: unknown, remark: Remark): T | undefined {
   const { data, error } = schema.safeParse(value);
   for (const { path, message } of error?.issues ?? []) {

@@ -15,9 +15,11 @@ const QUERY_DEPTH = 3;
 /** The gateway writes these itself, or judges them by other fields of a rule. */
 const MANAGED_HEADERS = new Set(['authorization', 'content-length', 'content-type', 'expect', 'host', ...HOP_HEADERS]);
 
-export function shapeOfParameter(description: Description, parameter: Parameter): Shape {
+export function shapeOfParameter(description: Description, parameter: Parameter, remark: Remark): Shape {
   // With `content`, the value is one text in that media type.
-  return shapeOf(description, parameter.content ? [] : [parameter.schema ?? parameter]);
+  const shape = shapeOf(description, parameter.content ? [] : [parameter.schema ?? parameter]);
+  for (const reference of shape.broken) remark('keyword-dropped', `the $ref ${quote(reference)} of ${parameter.name}`);
+  return shape;
 }
 
 /** The part of a rule that an operation's query, header and cookie parameters make. */
@@ -44,7 +46,6 @@ export class Parameters {
     };
   }
 
-  /** A parameter that the description writes into the path, as in `/responses?beta=true`. */
   fix(name: string, value: string): void {
     if (this.#allow(name, false)) this.#limit('query', name, value.includes('{') ? undefined : [value], true);
   }
@@ -73,7 +74,7 @@ export class Parameters {
     this.#headers.add(name);
     // Their values are lists with weights, whatever the description says.
     if (folded.startsWith('accept')) return;
-    const { values, isList } = shapeOfParameter(this.#description, parameter);
+    const { values, isList } = shapeOfParameter(this.#description, parameter, this.#remark);
     if (!isList) this.#limit('headers', name.toLowerCase(), values, required);
   }
 
@@ -100,7 +101,7 @@ export class Parameters {
 
   #addQuery(parameter: Parameter): void {
     const { name, required, style = 'form', collectionFormat } = parameter;
-    const shape = shapeOfParameter(this.#description, parameter);
+    const shape = shapeOfParameter(this.#description, parameter, this.#remark);
     const swagger = this.#description.version === '2.0';
     const exploded = swagger ? collectionFormat === 'multi' : (parameter.explode ?? style === 'form');
     const bracketed = name.endsWith('[]');

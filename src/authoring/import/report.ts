@@ -7,6 +7,7 @@ import type { Import, Part } from './openapi.ts';
 const EVERYWHERE = [
   'In paths, queries, headers and forms, names and listed values are checked. Types, bounds, patterns, the values in',
   'lists and most required parameters are left to the server. In JSON, format is not checked and oneOf is read as anyOf.',
+  'A body may be 1 MiB if it is parsed and 100 MiB if not, until you set body.maxBytes.',
 ];
 
 /** A note on servers or keys often holds for every operation, and listing them all would bury the other notes. */

@@ -2,7 +2,7 @@ import { type PathPattern, parsePathPattern } from '../../policy/path-pattern.ts
 import { commonPath, coversPath } from '../overlap.ts';
 import { celText, type Condition, listedValues, literalPattern } from './conditions.ts';
 import type { Description } from './description.ts';
-import type { Operation } from './operations.ts';
+import { fixedQuery, type Operation } from './operations.ts';
 import { shapeOfParameter } from './parameters.ts';
 
 /** Characters of one pattern of other operations' paths. Escaped, it must still fit an expression. */
@@ -40,7 +40,7 @@ export function routeOf(
     while (names.has(name)) name += '_';
     names.add(name);
     if (bare !== written || parameter?.['x-multi-segment'] === true) slashed.push(name);
-    const shape = parameter && shapeOfParameter(description, parameter);
+    const shape = parameter && shapeOfParameter(description, parameter, operation.remark);
     if (shape?.values && !shape.isList) conditions.push(listedValues('params', name, shape.values, true));
     return `{${name}}`;
   });
@@ -59,6 +59,14 @@ function expressionOf({ pattern, slashed }: Route): string {
       : part.literals.map((literal, at) => literalPattern(literal) + value(part.names[at])).join(''),
   );
   return `/${segments.join('/')}`;
+}
+
+/** Whether a call with the query that `other` has in its path would get past the rule of `operation`. */
+function couldPassFor(operation: Operation, other: Operation): boolean {
+  const own = new Map(fixedQuery(operation));
+  return fixedQuery(other).every(([name, value]) =>
+    own.has(name) ? own.get(name) === value : operation.definition?.parameters.some((each) => each.name === name),
+  );
 }
 
 /** Without case and with a final slash, as many servers route. */
@@ -106,7 +114,7 @@ export class RouteMap {
     const rivals = near.filter((other) => {
       const leftOut = other.operation.method === operation.method && !granted(other.operation);
       if (!coversPath(other.pattern, pattern)) return leftOut || coversPath(below, other.pattern);
-      const same = leftOut && coversPath(pattern, other.pattern) && !other.operation.path.includes('?');
+      const same = leftOut && coversPath(pattern, other.pattern) && couldPassFor(operation, other.operation);
       if (same) operation.remark('same-route', other.operation.label);
       return false;
     });

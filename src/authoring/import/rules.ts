@@ -8,7 +8,7 @@ import { Bodies } from './bodies.ts';
 import { type Condition, MAX_CONDITIONS, MAX_EXPRESSION_LENGTH } from './conditions.ts';
 import type { Description } from './description.ts';
 import type { Remark } from './notes.ts';
-import type { Definition, Operation } from './operations.ts';
+import { type Definition, fixedQuery, type Operation } from './operations.ts';
 import { Parameters } from './parameters.ts';
 import type { Route, RouteMap } from './routes.ts';
 import { keyPlaces } from './security.ts';
@@ -56,9 +56,7 @@ export class RuleWriter {
     const { operation, origins } = route;
     const { remark } = operation;
     const parameters = new Parameters(this.#description, remark);
-    for (const [name, value] of new URLSearchParams(/^[^#]*?\?([^#]*)/.exec(operation.path)?.[1])) {
-      parameters.fix(name, value);
-    }
+    for (const [name, value] of fixedQuery(operation)) parameters.fix(name, value);
     for (const parameter of definition.parameters) {
       if (!this.#keyPlaces.has(`${parameter.in} ${parameter.name.toLowerCase()}`)) parameters.add(parameter);
     }

@@ -41,12 +41,15 @@ function expand({ url, variables }: Server, choice: ServerChoice, remark: Remark
 }
 
 /** What is left of a URL once the flags have replaced their parts, whose variables then need no values. */
-function overridden({ url, variables }: Server, { origin, basePath }: ServerChoice): Server {
-  // A variable at the start may hold the scheme and a base path too.
-  const whole = url.replace(/^\{([^{}]*)\}(?!:)/, (all, name: string) => variables?.[name]?.default ?? all);
-  const [, start = '', rest = ''] = /^((?:[^/]*:)?\/\/[^/]*|\{[^/]*)?(.*)$/s.exec(whole) ?? [];
+function overridden({ url, variables }: Server, { origin, basePath, serverVariables }: ServerChoice): Server {
   if (origin === undefined && basePath === undefined) return { url, variables };
-  return { url: (origin ?? start) + (basePath ?? rest.replace(/^(?:\.?\/)?(?!\{)/, '/')), variables };
+  // A variable with a slash in it decides where the origin ends: `{root}`, `https://{host}{base}`.
+  const whole = url.replace(/\{([^{}]*)\}/g, (all, name: string) => {
+    const value = serverVariables?.get(name) ?? variables?.[name]?.default;
+    return value?.includes('/') ? value : all;
+  });
+  const [, start = '', rest = ''] = /^((?:[^/]*:)?\/\/[^/]*|\{[^/]*)?(.*)$/s.exec(whole) ?? [];
+  return { url: (origin ?? start) + (basePath ?? rest.replace(/^(?:\.?\/)?/, '/')), variables };
 }
 
 export function basesOf(description: Description, location: Location, choice: ServerChoice, remark: Remark): Bases {

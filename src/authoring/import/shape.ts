@@ -10,7 +10,11 @@ export interface Shape {
   readonly isObject: boolean;
   /** It takes fields that it does not list. */
   readonly open: boolean;
+  /** It has no type at all. */
+  readonly isAny: boolean;
   readonly readOnly: boolean;
+  /** Its references that lead nowhere. */
+  readonly broken: readonly string[];
   /** The only values, where each branch lists its own. */
   readonly values: readonly string[] | undefined;
 }
@@ -62,11 +66,15 @@ export function shapeOf(description: Description, schemas: readonly unknown[]): 
   const listed = parts.some((part) => part.properties || part.additionalProperties === false);
   return {
     properties,
-    required: [...new Set(certain.flatMap(({ required }) => listOf(required).map(String)))],
+    required: [
+      ...new Set(certain.flatMap(({ required }) => listOf(required).filter((name) => typeof name === 'string'))),
+    ],
     items,
     isList: items.length > 0 || typed('array'),
     isObject: listed || extended || typed('object'),
     open: extended || !listed,
+    isAny: !listed && items.length === 0 && !parts.some((part) => part.type ?? part.enum ?? part.const),
+    broken: parts.flatMap(({ $ref }) => (typeof $ref === 'string' && description.at($ref) === undefined ? $ref : [])),
     readOnly: certain.some(({ readOnly }) => readOnly === true),
     values: valuesOf(description, schemas, new Set()),
   };
