@@ -75,6 +75,8 @@ function javaOptions({ host, port, trustDir, direct = [] }: ClientTarget): strin
   return [
     ...['http', 'https'].flatMap((scheme) => [`-D${scheme}.proxyHost=${host}`, `-D${scheme}.proxyPort=${port}`]),
     `-Dhttp.nonProxyHosts=${['localhost', '127.*', '[::1]', ...hosts].join('|')}`,
+    // By default Java gives no Basic password to a proxy, even one that the program supplies.
+    '-Djdk.http.auth.tunneling.disabledSchemes=',
     `-Djavax.net.ssl.trustStore=${posix.join(trustDir, TRUST_FILES.java)}`,
     '-Djavax.net.ssl.trustStoreType=PKCS12',
   ]
