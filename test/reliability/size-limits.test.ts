@@ -1,10 +1,14 @@
 // Limits of size and number, just under and just over, that no other suite holds.
 import assert from 'node:assert/strict';
+import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { after, test } from 'node:test';
 import { credentialSpec } from '../../src/api/credential.ts';
 import { permissionSpec } from '../../src/api/permission.ts';
+import { LiveCalls, MAX_WATCHER_BACKLOG_BYTES } from '../../src/audit/live-calls.ts';
+import { assertionKey } from '../../src/credentials/assertion.ts';
+import { MAX_INTERIMS } from '../../src/gateway/relay.ts';
 import { MAX_STREAMS } from '../../src/gateway/proxy/http2.ts';
 import { MAX_PACKET_BYTES, readPush } from '../../src/policy/body/git-push.ts';
 import { MAX_OPERATION_LENGTH, MAX_PATTERN_SIZE, MAX_PATTERN_WORK } from '../../src/policy/body/limits.ts';
@@ -25,12 +29,23 @@ const rule = { name: 'r', methods: ['GET', 'PUT'], paths: ['/**'], body: { conte
 const gateway = await startGateway({ manifests: [permission('p', { origins: [upstream.origin], rules: [rule] })] });
 after(() => Promise.all([gateway.stop(), upstream.stop()]));
 
-test("the head of an upstream's answer", async () => {
-  const answer = async (size: number) => {
-    const socket = await tunnel(gateway, upstream.origin);
-    socket.write(`GET /${size} HTTP/1.1\r\nhost: ${upstream.host}:${upstream.port}\r\nconnection: close\r\n\r\n`);
-    return text(socket);
+async function answer(size: number): Promise<string> {
+  const socket = await tunnel(gateway, upstream.origin);
+  socket.write(`GET /${size} HTTP/1.1\r\nhost: ${upstream.host}:${upstream.port}\r\nconnection: close\r\n\r\n`);
+  return text(socket);
+}
+
+test('interim answers to one call', async (t) => {
+  t.after(() => (upstream.handler = handler));
+  upstream.handler = ({ url }, response) => {
+    for (let left = Number(url.slice(1)); left > 0; left--) response.writeProcessing();
+    response.end();
   };
+  for (const count of [MAX_INTERIMS, MAX_INTERIMS + 1])
+    assert.deepEqual((await answer(count)).match(/(?<=^HTTP\/1.1 )\d+/gm), [...Array(MAX_INTERIMS).fill('102'), '200']);
+});
+
+test("the head of an upstream's answer", async () => {
   assert.match(await answer(MAX_RESPONSE_HEAD_BYTES - 200), /^HTTP\/1.1 200/);
   assert.match(await answer(MAX_RESPONSE_HEAD_BYTES), /egress-reason: upstream-failed/i);
 });
@@ -68,6 +83,29 @@ test('the size of a pattern, and its work on a text', () => {
   const longest = Math.floor(MAX_PATTERN_WORK / MAX_PATTERN_SIZE);
   assert.equal(work(longest)(), false);
   assert.throws(work(longest + 1), /work limit/);
+});
+
+test('the size of an RSA key that signs', () => {
+  const algorithm = (modulusLength: number) => () => {
+    const { privateKey: key } = generateKeyPairSync('rsa', { modulusLength });
+    return assertionKey({ name: 'a', key: 'b' }, { privateKey: () => ({ key, pem: '' }) }).algorithm;
+  };
+  assert.equal(algorithm(2048)(), 'RS256');
+  assert.throws(algorithm(2040), /2048 bits or more/);
+});
+
+test('how far a watcher of live calls may fall behind', () => {
+  const [calls, written] = [new LiveCalls(), []];
+  for (const writableLength of [MAX_WATCHER_BACKLOG_BYTES, MAX_WATCHER_BACKLOG_BYTES + 1])
+    calls.watch({
+      writableLength,
+      writeHead: () => ({ flushHeaders() {} }),
+      on() {},
+      write: () => written.push(writableLength),
+    });
+  calls.add('{}', undefined, undefined);
+  calls.flush();
+  assert.deepEqual(written, [MAX_WATCHER_BACKLOG_BYTES]);
 });
 
 test("an approval's lifetime", async () => {

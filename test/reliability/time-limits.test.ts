@@ -5,9 +5,15 @@ import { Socket } from 'node:net';
 import { PassThrough } from 'node:stream';
 import { test, type TestContext } from 'node:test';
 import { setImmediate as turn } from 'node:timers/promises';
+import undiciTimers from 'undici/lib/util/timers.js';
+import { localAgent } from '../../src/api/agent.ts';
+import { Refusal } from '../../src/api/refusal.ts';
+import { DEFAULT_WAIT_SECONDS, MAX_WAIT_SECONDS } from '../../src/gateway/asking.ts';
 import { Budget } from '../../src/gateway/budget.ts';
+import { Gateway } from '../../src/gateway/gateway.ts';
 import { BODY_PAUSE_LIMIT_MS, Intake } from '../../src/gateway/intake.ts';
 import { Connections, HEAD_LIMIT_MS } from '../../src/gateway/proxy/connections.ts';
+import { compile } from '../../src/policy/compiler.ts';
 import { parseNetwork } from '../../src/policy/network.ts';
 import { parseOrigin } from '../../src/policy/origin.ts';
 import { dialDirectly } from '../../src/upstream/dialler.ts';
@@ -15,6 +21,8 @@ import { OwnListeners } from '../../src/upstream/own-listeners.ts';
 import { CONNECT_LIMIT_MS, IDLE_LIMIT_MS, Pools } from '../../src/upstream/pools.ts';
 import { MAX_TTL_SECONDS, Resolver } from '../../src/upstream/resolver.ts';
 import { MAX_TOKEN_RESPONSE_BYTES, TOKEN_REQUEST_LIMIT_MS, Upstreams } from '../../src/upstream/upstreams.ts';
+import { grant } from '../policy/judging.ts';
+import { request } from '../support/client.ts';
 import { startUpstream } from '../support/upstream.ts';
 
 /** Gives the way to let time pass, for timers, `performance.now` and `AbortSignal.timeout` alike. */
@@ -114,4 +122,52 @@ test("a token endpoint's answer, in size and in time", async (t) => {
   const asking = ask();
   await once(server.server, 'request');
   assert.equal((await endAt(pass, TOKEN_REQUEST_LIMIT_MS, asking)).reason, 'token-request-failed');
+});
+
+test('how long a call is held for a person', async (t) => {
+  const snapshot = compile([
+    grant('p', { approval: {} }, { origins: ['http://127.0.0.1'], networks: ['127.0.0.1/32'] }),
+  ]);
+  const who = { agent: localAgent('default/default'), proven: true };
+  const waits: number[] = [];
+  const obtain = async ({ waitMs }) => (waits.push(waitMs / 1000), new Refusal('approval-pending', 'Not yet.'));
+  const gateway = new Gateway({
+    source: { current: () => snapshot, onChange() {}, identify: () => who },
+    approver: { obtain },
+    recorder: { finished() {} },
+    upstream: { extraRoots: [], own: new OwnListeners([]), ceilings: {} },
+    memoryBudgetBytes: 2 ** 26,
+    log: console,
+  });
+  const { server } = gateway.door;
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => gateway.drain(0, 0));
+  for (const wait of [MAX_WAIT_SECONDS - 1, MAX_WAIT_SECONDS + 1, 'long'])
+    await request({ proxy: `127.0.0.1:${server.address().port}` }, 'http://127.0.0.1/', {
+      headers: { 'egress-wait': wait },
+    });
+  assert.deepEqual(waits, [MAX_WAIT_SECONDS - 1, MAX_WAIT_SECONDS, DEFAULT_WAIT_SECONDS]);
+});
+
+test("an upstream's silence, before its answer and within it", async (t) => {
+  const server = await startUpstream({
+    protocol: 'http',
+    handler: ({ url }, response) => url === '/within' && response.write('a'),
+  });
+  const pools = new Pools(dialDirectly, [], undefined);
+  t.after(() => Promise.all([pools.close(), server.stop()]));
+  const { pool } = pools.line(parseOrigin('http', `a.test:${server.port}`), '127.0.0.1', 'h1', undefined);
+  const before = pool.request({ method: 'GET', path: '/before' });
+  await once(server.server, 'request');
+  const within = (await pool.request({ method: 'GET', path: '/within' })).body.text();
+  const ends: string[] = [];
+  const ending = [before, within].map((waiting) => waiting.catch(({ code }) => ends.push(code)));
+  // undici keeps a clock of its own, to the second. It also moves by itself, so the first step stays well short.
+  undiciTimers.tick(0);
+  undiciTimers.tick(IDLE_LIMIT_MS - 20_000);
+  await new Promise((resolve) => setTimeout(resolve, 50));
+  assert.deepEqual(ends, []);
+  undiciTimers.tick(22_000);
+  await Promise.all(ending);
+  assert.deepEqual(ends.sort(), ['UND_ERR_BODY_TIMEOUT', 'UND_ERR_HEADERS_TIMEOUT']);
 });
