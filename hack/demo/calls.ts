@@ -1,6 +1,6 @@
 import { API_HOST, API_PORT } from './api.ts';
 
-export const ORIGIN = `https://${API_HOST}:${API_PORT}`;
+const ORIGIN = `https://${API_HOST}:${API_PORT}`;
 
 export interface ExampleCall {
   readonly title: string;
@@ -35,3 +35,16 @@ export const CALLS: readonly ExampleCall[] = [
     refused: 'approval-pending',
   },
 ];
+
+/** What to try by hand while the demonstration runs. */
+export function suggestions(stateDir: string): string {
+  return `  eval "$(hack/egress-warden env)"
+  curl -H 'Egress-Credential: tracker-read' ${ORIGIN}/v2/issues/7
+  curl -H 'Egress-Credential: tracker-read' -X DELETE ${ORIGIN}/v2/issues/7
+  curl -H 'Egress-Credential: tracker-admin' --json '{"reason":"done"}' ${ORIGIN}/v2/projects/zeus/archive
+
+The last one waits for your yes, in the console or from a third terminal:
+
+  hack/egress-warden approvals --state-dir ${stateDir}
+  hack/egress-warden approve --state-dir ${stateDir} NAME`;
+}

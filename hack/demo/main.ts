@@ -13,7 +13,7 @@ import { startDns } from '../../test/support/dns.ts';
 import { CLI, ROOT } from '../../test/support/programs.ts';
 import { scratchDir } from '../../test/support/scratch.ts';
 import { API_PORT, type ExampleApi, startApi } from './api.ts';
-import { CALLS, type ExampleCall, ORIGIN } from './calls.ts';
+import { CALLS, type ExampleCall, suggestions } from './calls.ts';
 
 function fail(message: string): never {
   console.error(message);
@@ -37,7 +37,8 @@ async function startGateway(stateDir: string, api: ExampleApi) {
     createInterface({ input: child.stderr }).on('line', (line) => {
       const entry = line.startsWith('{') ? JSON.parse(line) : { level: 'error' };
       if (entry.msg === 'listening') resolve(entry.proxy);
-      else if (entry.msg === 'policy loaded') console.log('The policy was reloaded.');
+      else if (entry.problem) console.error(`${entry.problem}: ${entry.msg}`);
+      else if (entry.msg === 'policy loaded' && !entry.problems) console.log('The policy was reloaded.');
       else if (entry.level !== 'info' && !entry.identityFile) console.error(line);
     });
   });
@@ -95,12 +96,9 @@ ${styleText('bold', 'Approve that call, and watch others, in the console:')} ${l
 
 ${styleText('bold', 'Try it from another terminal, in this folder:')}
 
-  eval "$(hack/egress-warden env)"
-  curl -H 'Egress-Credential: tracker-read' ${ORIGIN}/v2/issues/7
-  curl -H 'Egress-Credential: tracker-read' -X DELETE ${ORIGIN}/v2/issues/7
-  curl -H 'Egress-Credential: tracker-admin' --json '{"reason":"done"}' ${ORIGIN}/v2/projects/zeus/archive
+${suggestions(stateDir)}
 
-The last one waits for your yes. Edit examples/tracker.yaml to change what is allowed. Ctrl-C stops.
+Edit examples/tracker.yaml to change what is allowed. Ctrl-C stops.
 `);
 const since = Date.now();
 createInterface({ input: gateway.child.stdout }).on(

@@ -3,12 +3,13 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import type { Command } from 'commander';
+import { suggestions } from '../../hack/demo/calls.ts';
 import { createProgram } from '../../src/cli/program.ts';
 import { CLI, ROOT, run } from '../support/programs.ts';
 import { BLOCKS, PAGES } from './pages.ts';
 import { SEALED, workspace } from './workspace.ts';
 
-const OURS = /(?:^|\| |\$\(|\w=\S+ +)(?:hack\/egress-warden|egress-warden|kubectl egress) +(?<args>[^|>#&)]*)/;
+const OURS = /(?:^ *|\| |\$\(|\w=\S+ +)(?:hack\/egress-warden|egress-warden|kubectl egress) +(?<args>[^|>#&)]*)/;
 
 /** They need no gateway, cluster or network. */
 const OFFLINE = /^egress-warden (?:check|lint|test|learn|replay|import|preset|audit (?:keygen|verify|show))\b/;
@@ -16,8 +17,10 @@ const OFFLINE = /^egress-warden (?:check|lint|test|learn|replay|import|preset|au
 /** Flags of other programs, which the manual names without the program. docs/clients.md is all about those. */
 const OTHERS_FLAGS = new Set(['--set-file', '--validate']);
 
+const DEMO = { place: 'npm start', language: 'sh', code: suggestions('.egress-warden') };
+
 /** Each line of shell that calls us, with the output that is shown below it. */
-const LINES = BLOCKS.flatMap(({ place, language, code }) => {
+const LINES = [...BLOCKS, DEMO].flatMap(({ place, language, code }) => {
   const joined = code.replace(/\\\n */g, '');
   const runs = language === 'console' ? joined.split(/^\$ /m) : language === 'sh' ? joined.split('\n') : [];
   return runs.flatMap((text) => {
