@@ -34,5 +34,7 @@ export function leadsToApi(segment: string): boolean {
 
 /** Whether a header or query parameter is one in which APIs customarily take their key. */
 export function carriesKey(name: string): boolean {
-  return /(?:^|[-_])(?:api[-_]?key|subscription-key|(?:api|access|auth|private)[-_]?token)$/i.test(name);
+  return /^(?:x-)?token$|(?:^|[-_])(?:api[-_]?key|subscription-key|(?:api|access|o?auth|private)[-_]?token)$/i.test(
+    name,
+  );
 }

@@ -3,6 +3,7 @@ import { API_VERSION, CREDENTIAL_LABEL, objectKey, PLURALS } from '../api/group.
 import type { FieldPath, Manifest, Problem } from '../api/manifest.ts';
 import { quote } from '../api/text.ts';
 import type { SecretData } from '../credentials/secret-store.ts';
+import { type Fields, isFields } from '../policy/body/fields.ts';
 import { faultAt, FileFaults, type Located, partOf } from './yaml-reader.ts';
 
 /** A permission, credential or Secret, and where it is written. */
@@ -15,7 +16,6 @@ export interface FileObject {
   readonly secret?: SecretData;
 }
 
-type Mapping = Readonly<Record<string, unknown>>;
 type Report = (field: FieldPath, message: string) => void;
 
 const OWN_FIELDS = new Set(['apiVersion', 'kind', 'metadata', 'spec', 'status']);
@@ -40,24 +40,20 @@ const METADATA_FIELDS = new Set([
 
 const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
 
-function isMapping(value: unknown): value is Mapping {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-function mappingAt(parent: Mapping, field: FieldPath, report: Report): Mapping {
+function mappingAt(parent: Fields, field: FieldPath, report: Report): Fields {
   const value = parent[field.at(-1) as string] ?? {};
-  if (isMapping(value)) return value;
+  if (isFields(value)) return value;
   report(field, 'must be a mapping of keys to values');
   return {};
 }
 
-function checkFields(mapping: Mapping, known: ReadonlySet<string>, base: FieldPath, report: Report): void {
+function checkFields(mapping: Fields, known: ReadonlySet<string>, base: FieldPath, report: Report): void {
   for (const key of Object.keys(mapping)) {
     if (!known.has(key)) report([...base, key], 'is not a known field here; check its spelling and indentation');
   }
 }
 
-function readMetadata(object: Mapping, report: Report): Manifest['metadata'] {
+function readMetadata(object: Fields, report: Report): Manifest['metadata'] {
   const metadata = mappingAt(object, ['metadata'], report);
   checkFields(metadata, METADATA_FIELDS, ['metadata'], report);
   const named = (field: string, value: unknown): string => {
@@ -79,7 +75,7 @@ function readMetadata(object: Mapping, report: Report): Manifest['metadata'] {
 }
 
 /** As in the API server, `stringData` wins over `data`. */
-function readSecret(object: Mapping, report: Report): SecretData {
+function readSecret(object: Fields, report: Report): SecretData {
   const values = new Map<string, string>();
   for (const field of ['data', 'stringData']) {
     for (const [key, value] of Object.entries(mappingAt(object, [field], report))) {
@@ -96,12 +92,12 @@ function readSecret(object: Mapping, report: Report): SecretData {
   return values;
 }
 
-function hasOptInLabel({ metadata }: Mapping): boolean {
-  return isMapping(metadata) && isMapping(metadata.labels) && CREDENTIAL_LABEL in metadata.labels;
+function hasOptInLabel({ metadata }: Fields): boolean {
+  return isFields(metadata) && isFields(metadata.labels) && CREDENTIAL_LABEL in metadata.labels;
 }
 
 /** What an object is to us. One that is nearly ours is reported, since ignoring it could drop an approval. */
-function classify(object: Mapping, report: Report): 'policy' | 'secret' | 'other' {
+function classify(object: Fields, report: Report): 'policy' | 'secret' | 'other' {
   const { apiVersion, kind } = object;
   if (typeof apiVersion !== 'string' || typeof kind !== 'string') {
     report([typeof apiVersion === 'string' ? 'kind' : 'apiVersion'], 'is required in a manifest');
@@ -119,7 +115,7 @@ function classify(object: Mapping, report: Report): 'policy' | 'secret' | 'other
   return 'other';
 }
 
-function readObject(source: Located, object: Mapping, problems: Problem[]): FileObject | undefined {
+function readObject(source: Located, object: Fields, problems: Problem[]): FileObject | undefined {
   const report: Report = (field, message) => problems.push({ field, message });
   const role = classify(object, report);
   if (role === 'other') return undefined;
@@ -127,7 +123,7 @@ function readObject(source: Located, object: Mapping, problems: Problem[]): File
   const ours = role === 'policy' || hasOptInLabel(object);
   const metadata = readMetadata(object, ours ? report : () => {});
   if (typeof metadata.name !== 'string' || typeof metadata.namespace !== 'string') return undefined;
-  const { apiVersion, kind, spec } = object as Mapping & Manifest;
+  const { apiVersion, kind, spec } = object as Fields & Manifest;
   const found = {
     manifest: { apiVersion, kind, metadata, spec },
     key: objectKey(metadata.namespace, metadata.name),
@@ -145,14 +141,14 @@ function readObject(source: Located, object: Mapping, problems: Problem[]): File
 function flatten(source: Located): Located[] {
   const { value } = source;
   if (Array.isArray(value)) return value.flatMap((item, at) => flatten(partOf(source, [at], item)));
-  const list = isMapping(value) && typeof value.kind === 'string' && value.kind.endsWith('List') && 'items' in value;
+  const list = isFields(value) && typeof value.kind === 'string' && value.kind.endsWith('List') && 'items' in value;
   return list ? flatten(partOf(source, ['items'], value.items ?? [])) : [source];
 }
 
 /** Whether any document is meant as a manifest. A folder may also hold Helm values or test cases. */
 export function holdsManifests(documents: readonly Located[]): boolean {
   const marks = ['apiVersion', 'kind', 'metadata', 'spec'];
-  return documents.flatMap(flatten).some(({ value }) => isMapping(value) && marks.some((mark) => mark in value));
+  return documents.flatMap(flatten).some(({ value }) => isFields(value) && marks.some((mark) => mark in value));
 }
 
 /** With a quote or a space missing, a Secret's value is read as a key. So its keys are not named either. */
@@ -166,8 +162,8 @@ export function objectsIn(documents: readonly Located[]): FileObject[] {
   const faults: string[] = [];
   const objects = documents.flatMap(flatten).flatMap((source) => {
     const problems: Problem[] = [];
-    const object = isMapping(source.value) ? readObject(source, source.value, problems) : undefined;
-    if (!isMapping(source.value))
+    const object = isFields(source.value) ? readObject(source, source.value, problems) : undefined;
+    if (!isFields(source.value))
       problems.push({ field: [], message: 'this is not a manifest with apiVersion and kind' });
     faults.push(...problems.map((problem) => discreetFault(source, problem)));
     return object ?? [];
