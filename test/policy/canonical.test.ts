@@ -207,3 +207,15 @@ test('a tab or line break, which URL parsers drop, hides no dot segment from a s
     assert.equal(verdict(`/a/${segment}/b`), 'ambiguous-path', segment);
   assert.equal(verdict('/a/x%2509./b'), 'allow');
 });
+
+test('with a credential, only codings that are readable by their whole name are asked for', () => {
+  const keyed = policyOf([bearer('key', 'x', [ORIGIN]), grant('p', {}, { credential: 'key', autoAttach: true })]);
+  const { headers } = keyed.judge('/', {
+    headers: ['accept-encoding', 'xgzip, gzipx, br ;q=1', 'accept', 'a/b'],
+  }).match;
+  assert.deepEqual(headers, ['accept-encoding', 'br ;q=1', 'accept', 'a/b']);
+});
+
+test('a denied query name is denied whatever follows a NUL', () => {
+  assert.equal(policyOf([grant('p', { query: { deny: ['admin'] } })]).verdict('/?admin%00more=1'), 'query-not-allowed');
+});

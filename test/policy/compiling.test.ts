@@ -151,3 +151,34 @@ test('templates with different ends share a place in the index', () => {
   );
   assert.deepEqual(found, ['/{a}.json', '/{a}.gz', '/v{a}', '/ab{a}c', '/a{a}bc', undefined, undefined]);
 });
+
+test('a parameter stops where its literal text begins, and of two paths that tie the first in order counts', () => {
+  for (const paths of [
+    ['/v{a}.gz', '/v{b}.gz'],
+    ['/v{b}.gz', '/v{a}.gz'],
+  ])
+    assert.deepEqual(policyOf([grant('p', { paths })]).judge('/v1.gz').match.params, { a: '1' });
+});
+
+test("a credential's problems name their fields, and its sound forms have none", () => {
+  const ref = { name: 's', key: 'k' };
+  const oauth2 = (more) => ({ oauth2: { tokenUrl: 'http://login.test/t', clientId: 'id', ...more } });
+  const app = (more) => ({ github: { app: { id: 1, installationId: 2, privateKey: ref, ...more } } });
+  const cases: [object, string[]][] = [
+    [oauth2({ clientSecret: ref, clientSecretIn: 'Body' }), []],
+    [oauth2({ privateKey: ref, grant: 'JWTBearer', assertion: { subject: 'a' } }), []],
+    [oauth2({ privateKey: ref, clientSecretIn: 'Body' }), ['oauth2.clientSecretIn']],
+    [oauth2({ privateKey: ref, assertion: { subject: 'a' } }), ['oauth2.assertion.subject']],
+    [oauth2({ clientSecret: ref, assertion: {} }), ['oauth2.assertion']],
+    [oauth2({ clientSecret: ref, resource: 'a', scopes: ['a b'] }), ['oauth2.resource', 'oauth2.scopes[0]']],
+    [
+      app({ apiUrl: 'a', repositories: [], permissions: {} }),
+      ['apiUrl', 'repositories', 'permissions'].map((name) => `github.app.${name}`),
+    ],
+    [app({ repositories: ['a', 'o/a'] }), ['github.app.repositories[1]']],
+    [{ ...app({}), origins: ['https://*.a.test'] }, ['github.app.apiUrl']],
+  ];
+  for (const [kind, expected] of cases)
+    assert.deepEqual(fields(credential('c', { origins: [ORIGIN], ...kind })), expected);
+  assert.deepEqual(fields(grant('p', { body: { contentTypes: ['a b/c'] } })), ['rules[0].body.contentTypes[0]']);
+});

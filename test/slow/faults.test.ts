@@ -85,7 +85,7 @@ async function nextRound(load: Load) {
 }
 
 test('upstreams that reset, stall and lie about length', async (t) => {
-  // An upstream that closes a connection late can take the next call with it.
+  // An upstream that breaks a connection takes along the other calls that share it.
   const calls = await underLoad(t, ['upstream-failed'], (load) => load.round(), UPSTREAM_FAULTS);
   const resets = calls.filter(({ conduct, allowed }) => conduct === 'reset' && allowed);
   assert.deepEqual([...new Set(resets.map(verdictOf))], ['upstream-failed']);
