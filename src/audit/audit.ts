@@ -16,6 +16,8 @@ export const LINGER_MS = 10;
 /** How long a record may stay unsigned. Each checkpoint costs a sync, and a line in the event stream. */
 export const CHECKPOINT_MS = 5000;
 
+const ENDED_AT_ONCE = 128;
+
 export interface AuditOptions extends Omit<SealedLogOptions, 'publish'> {
   /** Where events go. */
   readonly out: Writable;
@@ -28,6 +30,7 @@ export class Audit implements Recorder {
   readonly live = new LiveCalls();
   readonly tallies = new CallTallies();
   readonly budget = new RefusalBudget();
+  readonly #ended: [CallFacts, CallResult][] = [];
   readonly #linger = setTimeout(() => this.#flush(), LINGER_MS).unref();
   readonly #checkpoints = setInterval(() => void this.checkpoint(), CHECKPOINT_MS).unref();
   #lingering = true;
@@ -57,6 +60,18 @@ export class Audit implements Recorder {
   }
 
   finished(facts: CallFacts, result: CallResult): void {
+    if (this.#ended.push([facts, result]) >= ENDED_AT_ONCE) this.catchUp();
+    if (this.#lingering) return;
+    this.#lingering = true;
+    this.#linger.refresh();
+  }
+
+  /** Takes in the calls that have ended. Many in a row cost half of what they do one by one. */
+  catchUp(): void {
+    for (const [facts, result] of this.#ended.splice(0)) this.#record(facts, result);
+  }
+
+  #record(facts: CallFacts, result: CallResult): void {
     const { reason, detail } = result;
     const start = facts.recorded;
     // A refusal may add facts of its own, such as the rule that it came from.
@@ -69,9 +84,6 @@ export class Audit implements Recorder {
     this.events.add(event);
     this.live.add(event, facts.path, detail);
     this.tallies.add(facts, result);
-    if (this.#lingering) return;
-    this.#lingering = true;
-    this.#linger.refresh();
   }
 
   /** Resolves once all that is known so far is signed and on the disk, or that has failed and been reported. */
@@ -89,12 +101,14 @@ export class Audit implements Recorder {
   }
 
   #settle(): void {
+    this.catchUp();
     for (const counts of this.budget.takeCounts()) this.sealed.batcher.add(`${JSON.stringify(counts)}\n`);
     this.#flush();
   }
 
   #flush(): void {
     this.#lingering = false;
+    this.catchUp();
     this.sealed.batcher.flush();
     this.events.flush();
     this.live.flush();

@@ -19,7 +19,7 @@ export interface BatchTarget {
 
 type Waiters = PromiseWithResolvers<Refusal | undefined>;
 
-/** Gathers records into batches. All decisions of one turn of the event loop share one write and one promise. */
+/** Gathers records into batches. All decisions that are made in a row share one write and one promise. */
 export class Batcher {
   /** Failed writes and syncs, and records that were given up. */
   failures = 0;
@@ -54,7 +54,7 @@ export class Batcher {
   }
 
   decide(line: string, durable: boolean): Promise<Refusal | undefined> {
-    if (this.#decisionCount++ === 0) setImmediate(this.#flushDecisions);
+    if (this.#decisionCount++ === 0) process.nextTick(this.#flushDecisions);
     this.#decisions += line;
     const { promise } = durable
       ? (this.#durable ??= Promise.withResolvers())

@@ -46,7 +46,11 @@ export class Call implements Progress, Listed {
     this.intake = new Intake(exchange.openBody, exchange.request.bodyLength, account);
     this.facts = newFacts(exchange.door, exchange.caller.address);
     this.#onEnd = onEnd;
-    exchange.reply.onGone((refusal = CLIENT_GONE) => this.stop(refusal));
+  }
+
+  /** Judging starts now. Until here the call only waited. */
+  begin(): void {
+    this.#waitedMs = performance.now() - this.#began;
   }
 
   /** Waits without counting the time as spent on judging. */

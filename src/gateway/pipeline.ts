@@ -14,11 +14,13 @@ import type { Snapshot } from '../policy/snapshot.ts';
 import type { PolicySource } from '../policy/source.ts';
 import type { Upstreams } from '../upstream/upstreams.ts';
 import { ask } from './asking.ts';
+import { Batch } from './batch.ts';
 import { type Budget, CALL_BYTES } from './budget.ts';
 import { Call } from './call.ts';
 import type { Exchange } from './exchange.ts';
 import { noteAgent } from './facts.ts';
 import { guardResponse } from './guard/guard.ts';
+import { CLIENT_GONE } from './intake.ts';
 import type { Judge } from './judge.ts';
 import { Relay } from './relay.ts';
 import { renew } from './revocation.ts';
@@ -45,6 +47,7 @@ export class Pipeline {
   readonly #options: PipelineOptions;
   readonly #rates = new RateLimits(() => performance.now());
   readonly #open = new Roster<Call>();
+  readonly #arrived = new Batch<Call>((call) => this.#follow(call, this.#run(call)));
   readonly #stopping = new AbortController();
 
   constructor(options: PipelineOptions) {
@@ -62,12 +65,17 @@ export class Pipeline {
   handle(exchange: Exchange): string {
     const account = this.#options.budget.accountOf(exchange.caller.address);
     const call = new Call(exchange, account, this.#ended);
+    exchange.reply.onGone((refusal = CLIENT_GONE) => {
+      // So that the record says who it was, and what it asked for.
+      this.#arrived.flush();
+      call.stop(refusal);
+    });
     const full = account.take(CALL_BYTES);
-    const fail = (error: unknown): void => this.#fail(call, error);
-    (full ? this.#unjudged(call, full) : this.#run(call)).then((refusal) => {
-      // Writing a refused push's report is work too.
-      if (refusal) Promise.try(() => account.turns.run(() => call.stop(refusal))).catch(fail);
-    }, fail);
+    if (full) this.#follow(call, this.#unjudged(call, full));
+    else {
+      this.#open.add(call);
+      this.#arrived.add(call);
+    }
     return call.facts.callId;
   }
 
@@ -87,6 +95,14 @@ export class Pipeline {
     this.#options.recorder.finished(call.facts, result);
   };
 
+  #follow(call: Call, stages: Promise<Refusal | undefined>): void {
+    const fail = (error: unknown): void => this.#fail(call, error);
+    stages.then((refusal) => {
+      // Writing a refused push's report is work too.
+      if (refusal) Promise.try(() => call.account.turns.run(() => call.stop(refusal))).catch(fail);
+    }, fail);
+  }
+
   async #unjudged(call: Call, refusal: Refusal): Promise<Refusal> {
     const agent = await this.#options.judge.agentAt(call.exchange.caller.address);
     if (agent) noteAgent(call.facts, agent);
@@ -95,8 +111,8 @@ export class Pipeline {
 
   /** Resolves once the call is on its way, or with the reason why it is not. */
   async #run(call: Call): Promise<Refusal | undefined> {
-    this.#open.add(call);
     const { judge, approver, recorder, source, credentials } = this.#options;
+    call.begin();
     let verdict = await judge.judge(call);
     // The policy moved on while the body or the address was awaited.
     if (!(verdict instanceof Refusal) && verdict.snapshot !== source.current()) verdict = await judge.judge(call);

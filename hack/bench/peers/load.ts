@@ -72,8 +72,9 @@ export async function measure(site: Site, contender: Contender, workload: Worklo
   const { request, protocol, connections, callsPerConnection = Infinity } = workload;
   const authority = `${HOST}:${(request.method === 'GET' ? site.files : site.api).port}`;
   const proxy = { proxy: `127.0.0.1:${contender.port}`, ca: site.ca, caFile: '' };
+  // X25519 is the one key exchange that all of them have.
   const tls = {
-    secureContext: createSecureContext({ ca: site.ca }),
+    secureContext: createSecureContext({ ca: site.ca, ecdhCurve: 'X25519' }),
     servername: HOST,
     ALPNProtocols: [protocol === 'h2' ? 'h2' : 'http/1.1'],
   };

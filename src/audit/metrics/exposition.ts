@@ -40,7 +40,9 @@ function buckets({ bounds, counts, sum }: Distribution): Sample[] {
   ];
 }
 
-function callFamilies({ tallies }: Audit, gauges: Gauges): Family[] {
+function callFamilies(audit: Audit, gauges: Gauges): Family[] {
+  audit.catchUp();
+  const { tallies } = audit;
   const calls = series(tallies.calls, 'outcome', 'reason', 'namespace', 'permission', 'credential');
   const refusals = series(tallies.refusals, 'reason', 'namespace', 'service_account');
   const observed = series(tallies.observed, 'verdict', 'namespace');

@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Refusal } from '../../api/refusal.ts';
 import { filterHeaders, type HeaderList, headerValue, type RawRequest } from '../../policy/action.ts';
+import { Batch } from '../batch.ts';
 import type { Reply } from '../exchange.ts';
 import type { RefusalDocument } from '../refusal-document.ts';
 import type { Connection, OpenReply } from './connections.ts';
@@ -10,7 +11,6 @@ import { type WireRefusal, wireRefusal } from './refusal-forms.ts';
 
 /** Writing it sends the head as it is. `flushHeaders` would re-encode bytes beyond ASCII. */
 const NOTHING = Buffer.alloc(0);
-const BULK_BYTES = 8 * 1024;
 /** For a WebSocket's last frames to leave once the other side has closed. */
 const LINGER_MS = 5000;
 
@@ -56,6 +56,9 @@ export class Http1Reply implements Reply, OpenReply {
   #onGone: ((refusal?: Refusal) => void) | undefined;
   #onDrain: (() => void) | undefined;
   #written = false;
+  #ended = false;
+  /** The socket that is corked, or null while an earlier answer has it. */
+  #held: Socket | null | undefined;
   #upgraded: Duplex | undefined;
 
   constructor(connection: Connection, response: ServerResponse, request: RawRequest) {
@@ -104,24 +107,31 @@ export class Http1Reply implements Reply, OpenReply {
       /^[\t\x20-\x7e]+$/.test(statusText) ? statusText : undefined,
       writable(headers) as string[],
     );
-    process.nextTick(Http1Reply.#flushHead, this);
-  }
-
-  /** A head whose body is not at hand goes out alone: a stream's first event may be minutes away. */
-  static #flushHead(reply: Http1Reply): void {
-    if (!reply.#written) reply.#response.write(NOTHING);
+    this.#hold();
   }
 
   write(chunk: Buffer): boolean {
     this.#written = true;
-    const { socket } = this.#response;
-    // TLS hands a download over in 16 KiB records. All that came in one turn of the event loop leaves in one write.
-    if (chunk.length >= BULK_BYTES && socket?.writableCorked === 0) {
-      socket.cork();
-      setImmediate(() => socket.uncork());
-    }
+    this.#hold();
     return this.#response.write(chunk);
   }
+
+  /** All that comes in one turn of the event loop leaves in one write. */
+  #hold(): void {
+    if (this.#held !== undefined) return;
+    this.#held = this.#response.socket;
+    this.#held?.cork();
+    Http1Reply.#outgoing.add(this);
+  }
+
+  static readonly #outgoing = new Batch<Http1Reply>((reply) => {
+    const socket = reply.#held;
+    reply.#held = undefined;
+    if (reply.#ended) reply.#response.end();
+    // A head whose body is not at hand goes out alone: a stream's first event may be minutes away.
+    else if (!reply.#written) reply.#response.write(NOTHING);
+    socket?.uncork();
+  });
 
   onDrain(listener: () => void): void {
     // A response that was made for an upgrade hears nothing from its socket.
@@ -137,7 +147,8 @@ export class Http1Reply implements Reply, OpenReply {
         trailers.flatMap((name, at) => (at % 2 === 0 ? [[name, trailers[at + 1]] as [string, string]] : [])),
       );
     }
-    this.#response.end();
+    this.#ended = true;
+    this.#hold();
   }
 
   upgrade(headers: HeaderList, upstream: Duplex): void {
