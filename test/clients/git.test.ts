@@ -36,8 +36,10 @@ for (const version of ['HTTP/1.1', 'HTTP/2']) {
   describe(`git over ${version}`, () => {
     const repo = `acme/site-${version.at(-1)}.git`;
     const [bare, work, copy] = [join(root, repo), scratchDir(), scratchDir()];
-    const inside = (cwd: string, args: string[]) => ['-c', `http.version=${version}`, '-C', cwd, ...args];
-    const git = (cwd: string, ...args: string[]) => succeeds('git', inside(cwd, args));
+    const settings = ['-c', `http.version=${version}`];
+    // Should git stall, `timeout` ends its helpers too, which would otherwise hold this test open for ever.
+    const inside = (cwd: string, args: string[]) => ['100', 'git', ...settings, '-C', cwd, ...args];
+    const git = (cwd: string, ...args: string[]) => succeeds('timeout', inside(cwd, args));
 
     test('it clones once challenged for the placeholder, and its gzipped request arrives as it is', async () => {
       await git(root, 'init', '--bare', '--initial-branch=main', bare);
@@ -45,7 +47,7 @@ for (const version of ['HTTP/1.1', 'HTTP/2']) {
       const commits = branches.map(
         (name) => `commit refs/heads/${name}\ncommitter a <a@example.test> 0 +0000\ndata ${name.length}\n${name}\n`,
       );
-      await succeeds('git', inside(bare, ['fast-import', '--quiet']), { input: commits.join('') });
+      await succeeds('timeout', inside(bare, ['fast-import', '--quiet']), { input: commits.join('') });
       for (const clone of [work, copy]) await git(clone, 'clone', `${named}/${repo}`, '.');
       assert.equal(await git(work, 'rev-parse', 'origin/topic-59'), await git(bare, 'rev-parse', 'topic-59'));
       assert.ok(takeCalls().some(({ headers }) => headers['content-encoding'] === 'gzip'));
@@ -56,7 +58,7 @@ for (const version of ['HTTP/1.1', 'HTTP/2']) {
       writeFileSync(join(work, 'large'), randomBytes(50 << 20));
       await git(work, 'add', 'large');
       await git(work, 'commit', '--message', 'Add a large file');
-      const refused = await attempt('git', inside(work, ['push', 'origin', 'HEAD:main']));
+      const refused = await attempt('timeout', inside(work, ['push', 'origin', 'HEAD:main']));
       assert.match(refused.stderr, /\[remote rejected\] +HEAD -> main \(egress-warden: git-not-allowed: /);
       assert.ok(takeCalls().every(({ body }) => body.length <= '0000'.length));
       await git(work, 'push', 'origin', 'HEAD:refs/heads/agent/large');
@@ -69,12 +71,12 @@ for (const version of ['HTTP/1.1', 'HTTP/2']) {
     test('it answers a 407, if set to wait for one', async () => {
       const env = { GIT_HTTP_PROXY_AUTHMETHOD: 'anyauth' };
       gateway.events.length = 0;
-      assert.match(await succeeds('git', inside(work, ['ls-remote']), { env }), /refs\/heads\/main/);
+      assert.match(await succeeds('timeout', inside(work, ['ls-remote']), { env }), /refs\/heads\/main/);
       await gateway.event(({ reason }) => reason === 'proxy-auth-required');
     });
 
     test('it says why another repository is refused', async () => {
-      assert.match(await fails('git', inside(home, ['clone', `${named}/other/site.git`])), PATH_REFUSAL);
+      assert.match(await fails('timeout', inside(home, ['clone', `${named}/other/site.git`])), PATH_REFUSAL);
     });
   });
 }
