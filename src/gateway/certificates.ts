@@ -1,6 +1,7 @@
 import { createSecureContext, type SecureContext } from 'node:tls';
 import { LRUCache } from 'lru-cache';
 import type { Authority, AuthoritySource } from '../pki/authority.ts';
+import { CIPHERS } from '../pki/ciphers.ts';
 import { issueServerCertificate } from '../pki/issue.ts';
 
 /** More hosts than browsing agents keep in use at once. Each holds some tens of KiB outside the heap. */
@@ -63,7 +64,7 @@ export class Certificates {
     const now = this.#now();
     const { cert, key, notAfter } = await issueServerCertificate(authority, [host], { now });
     // A server verifies nobody, and the empty list keeps Node from loading the public roots.
-    const context = createSecureContext({ cert, key, ca: [] });
+    const context = createSecureContext({ cert, key, ca: [], ciphers: CIPHERS, honorCipherOrder: true });
     leaves.set(host, { context, issuedAt: now, renewAt: (now + notAfter) / 2 });
     return context;
   }

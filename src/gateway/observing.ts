@@ -24,7 +24,9 @@ const NOT_KEYS: ReadonlySet<string> = new Set(['idempotency-key', 'sec-websocket
 
 function ownKeyIn({ headers, query }: Action): string | undefined {
   const at = headers.findIndex((name, index) => index % 2 === 0 && KEY_NAME.test(name) && !NOT_KEYS.has(name));
-  return at === -1 ? query.find(({ name }) => /^(?:api[-_]?key|access_token)$/i.test(name))?.value : headers[at + 1];
+  return at === -1
+    ? query.find(({ name }) => /^(?:(?:api[-_]?)?key|access_token)$/i.test(name))?.value
+    : headers[at + 1];
 }
 
 /** Records what enforcement would have done. A call that policy refuses passes, without any stored secret. */

@@ -1,5 +1,6 @@
 import { objectKey } from '../api/group.ts';
 import type { Manifest } from '../api/manifest.ts';
+import { errorMessage } from '../api/text.ts';
 import { compileCredential } from './compile-credential.ts';
 import { compilePermission } from './compile-permission.ts';
 import { type Ceilings, type Credential, Invalid, type Permission } from './model.ts';
@@ -34,16 +35,24 @@ export class Compiler {
     const source = fingerprintOf(kind, key, manifest.apiVersion, manifest.spec);
     const previous = this.#entries.get(slot(kind, key));
     if (previous?.source === source) return;
-    const isPermission = kind === 'EgressPermission';
-    const result: Permission | Credential | Invalid = isPermission
-      ? compilePermission(manifest, this.#ceilings)
-      : compileCredential(manifest);
-    const guards = isPermission ? suspensionOf(manifest) : undefined;
+    const result = this.#compile(manifest);
+    const guards = kind === 'EgressPermission' ? suspensionOf(manifest) : undefined;
     const invalid = result instanceof Invalid;
     const guarded = invalid ? previous?.guarded : guards;
     const suspensions = invalid ? [guards, guarded].filter((suspension) => suspension !== undefined) : [];
     this.#entries.set(slot(kind, key), { kind, key, source, result, guarded, suspensions });
     this.#snapshot = undefined;
+  }
+
+  /** A fault that one object brings out must not keep the others from being compiled. */
+  #compile(manifest: Manifest): Permission | Credential | Invalid {
+    try {
+      return manifest.kind === 'EgressPermission'
+        ? compilePermission(manifest, this.#ceilings)
+        : compileCredential(manifest);
+    } catch (error) {
+      return new Invalid([{ field: ['spec'], message: `could not be compiled: ${errorMessage(error)}` }]);
+    }
   }
 
   remove(kind: string, key: string): void {

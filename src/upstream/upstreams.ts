@@ -1,5 +1,6 @@
 import { createSecureContext } from 'node:tls';
 import { Refusal } from '../api/refusal.ts';
+import { CIPHERS } from '../pki/ciphers.ts';
 import { type Destination, vetAddresses } from '../policy/address.ts';
 import { splitUrl } from '../policy/canonical.ts';
 import { originOverCeiling } from '../policy/ceilings.ts';
@@ -39,7 +40,7 @@ export class Upstreams {
 
   constructor(options: UpstreamOptions) {
     const roots = trustedRoots(options.extraRoots);
-    const trust = createSecureContext({ ca: roots });
+    const trust = createSecureContext({ ca: roots, ciphers: CIPHERS });
     this.#options = options;
     this.#resolver = new Resolver(options.names);
     this.#pools = new Pools(options.proxy?.dialler(options.dial, trust) ?? options.dial, roots, trust);

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, it } from 'node:test';
+import { gitBackend } from '../clients/git-backend.ts';
 import { proxyUrl } from '../support/client.ts';
 import { startGateway } from '../support/gateway.ts';
 import { debian, run } from '../support/programs.ts';
 import { scratchDir } from '../support/scratch.ts';
-import { type Handler, startUpstream } from '../support/upstream.ts';
+import { startUpstream } from '../support/upstream.ts';
 import { example } from './example.ts';
 
 debian('git', 'openssh-client');
@@ -16,29 +16,7 @@ const root = scratchDir();
 const [bare, clone] = [join(root, 'acme/website.git'), join(root, 'clone')];
 const isolated = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
 
-/** git's own CGI program. */
-const backend: Handler = (_request, response, { method, url, headers, body }) => {
-  const [path, query = ''] = url.split('?');
-  const env = {
-    ...isolated,
-    PATH: process.env.PATH,
-    GIT_PROJECT_ROOT: root,
-    GIT_HTTP_EXPORT_ALL: '1',
-    REMOTE_USER: 'agent',
-    REQUEST_METHOD: method,
-    PATH_INFO: path,
-    QUERY_STRING: query,
-    CONTENT_TYPE: headers['content-type'],
-    HTTP_CONTENT_ENCODING: headers['content-encoding'],
-    GIT_PROTOCOL: headers['git-protocol'] as string,
-  };
-  const { stdout } = spawnSync('git', ['http-backend'], { env, input: body, maxBuffer: 1 << 26 });
-  const cut = stdout.indexOf('\r\n\r\n');
-  const head = stdout.subarray(0, cut).toString().split('\r\n');
-  response.writeHead(200, Object.fromEntries(head.map((line) => line.split(': ')))).end(stdout.subarray(cut + 4));
-};
-
-const upstream = await startUpstream({ host: 'git.example.test', handler: backend });
+const upstream = await startUpstream({ host: 'git.example.test', handler: gitBackend(root) });
 const gateway = await startGateway({ manifests: example('git-push', { 'https://git.example.test': upstream.origin }) });
 after(() => Promise.all([gateway.stop(), upstream.stop()]));
 

@@ -49,7 +49,8 @@ it('a double in its shortest form is taken, and with a far digit added it is not
   const property = fc.property(fc.double({ min: -1e15, max: 1e15, noNaN: true }), (number) => {
     assert.ok(!(parseJson(`[${number},${number.toExponential()}]`) instanceof Refusal));
     const [digits, exponent] = number.toExponential(20).split('e');
-    assert.ok(parseJson(`${digits}1e${exponent}`) instanceof Refusal);
+    // After zero, a far digit is the first.
+    assert.equal(parseJson(`${digits}1e${exponent}`) instanceof Refusal, number !== 0);
   });
   await fc.assert(property, FUZZ);
 });

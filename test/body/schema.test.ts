@@ -244,3 +244,10 @@ describe('compiling', () => {
     assert.match(problems(nested(MAX_SCHEMA_NESTING + 1)), /nested too deeply/);
   });
 });
+
+it('runs patternProperties beside a branch that fails', () => {
+  const anyOf = [{ required: ['id'], properties: { id: {} } }, { required: ['x-a'] }];
+  const judge = withSchema({ anyOf, patternProperties: { '^x-': { type: 'integer' } } });
+  allowed(judge({ 'x-a': 1 }));
+  refused(judge({ 'x-a': 'one' }), 'schema-failed', /must be integer/);
+});

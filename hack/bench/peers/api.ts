@@ -10,6 +10,7 @@ const EVENT = `data: ${JSON.stringify({ type: 'content_block_delta', index: 0, d
 const options = {
   cert: readFileSync(`${dir}/site.crt`),
   key: readFileSync(`${dir}/site.key`),
+  ciphers: 'TLS_AES_128_GCM_SHA256',
   keepAliveTimeout: 60_000,
 };
 createServer(options, (request, response) => {

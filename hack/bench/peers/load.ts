@@ -72,9 +72,9 @@ export async function measure(site: Site, contender: Contender, workload: Worklo
   const { request, protocol, connections, callsPerConnection = Infinity } = workload;
   const authority = `${HOST}:${(request.method === 'GET' ? site.files : site.api).port}`;
   const proxy = { proxy: `127.0.0.1:${contender.port}`, ca: site.ca, caFile: '' };
-  // X25519 is the one key exchange that all of them have.
+  // All of them get one key exchange and one cipher.
   const tls = {
-    secureContext: createSecureContext({ ca: site.ca, ecdhCurve: 'X25519' }),
+    secureContext: createSecureContext({ ca: site.ca, ecdhCurve: 'X25519', ciphers: 'TLS_AES_128_GCM_SHA256' }),
     servername: HOST,
     ALPNProtocols: [protocol === 'h2' ? 'h2' : 'http/1.1'],
   };

@@ -33,6 +33,7 @@ export function startNginx(dir: string, name: string, core: number, port: number
     http {
       ${temporary.join(' ')}
       keepalive_requests 100000000; client_max_body_size 0; ssl_protocols TLSv1.3;
+      ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256;
       ssl_certificate ${dir}/site.crt; ssl_certificate_key ${dir}/site.key;
       ${http}
     }`,

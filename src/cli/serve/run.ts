@@ -107,12 +107,15 @@ export async function serve(options: ServeOptions): Promise<never> {
   const proxy = await open(gateway.door.server, options.listen, '--listen');
   upstream.own.addProxyPort(proxy.port);
   const addresses = { proxy: hostAndPort(proxy.host, proxy.port), admin: hostAndPort(admin.host, admin.port) };
-  await publish(join(stateDir, 'gateway.json'), addresses, log);
+  const published = join(stateDir, 'gateway.json');
+  await publish(published, addresses, log);
   log.info(addresses, 'listening');
 
   await stopped;
   log.info({}, 'draining');
   await gateway.drain(options.drainDelay, options.drainTimeout);
+  // Only one gateway can hold the audit log, so until that is closed the file is ours.
+  await rm(published, { force: true });
   await approver.close();
   await audit.close();
   await operator.close();

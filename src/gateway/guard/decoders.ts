@@ -1,8 +1,6 @@
 import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
-
-/** RFC 9659: 8 MiB. The decoder would otherwise take up to 128 MiB on the upstream's word. */
-const ZSTD_WINDOW_LOG = 23;
+import { ZSTD_WINDOW_LOG } from '../../policy/body/coding.ts';
 /** Up to here, decoding on the spot holds other calls up for less time than a trip to the thread pool takes. */
 const SMALL_BYTES = 16 * 1024;
 const AT_ONCE = { info: true, chunkSize: 4096, maxOutputLength: 128 * 1024 };

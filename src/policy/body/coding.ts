@@ -13,7 +13,7 @@ interface Decoded {
 type Decoder = (bytes: Buffer, maxOutputLength: number) => Buffer | undefined;
 
 /** RFC 9659 holds HTTP's zstd to a window of 8 MB, which a decoder allocates at the sender's word. */
-const ZSTD_WINDOW_LOG = 23;
+export const ZSTD_WINDOW_LOG = 23;
 
 const [HEADER_CRC, EXTRA, NAME, COMMENT] = [2, 4, 8, 16];
 

@@ -56,7 +56,9 @@ function createAjv(): Ajv2020 {
     multipleOfPrecision: 9,
     code: { optimize: false, regExp: Object.assign(regExp, { code: 'regExp' }) },
   });
-  const code: CodeKeywordDefinition['code'] = ({ gen, data, schema, parentSchema }) => {
+  const code: CodeKeywordDefinition['code'] = ({ gen, data, schema, parentSchema, it }) => {
+    // patternProperties writes to ajv's set of evaluated keys, which a branch that fails would leave undefined.
+    if (parentSchema.patternProperties) it.props ??= gen.var('props', _`{}`);
     const walksKeys = Object.keys(parentSchema).some((keyword) => /.Properties|propertyNames|const|enum/.test(keyword));
     gen.code(_`${gen.scopeValue('func', { ref: walksKeys ? meterKeys : meter })}(${schema as number}, ${data})`);
   };
