@@ -8,7 +8,7 @@ import { checkEnforcement, type ProbeOptions } from './enforcement.ts';
 import { examine, type Finding, list, type Patient, refusalIn, warning } from './finding.ts';
 import { checkAdmission, checkReplicas } from './install.ts';
 import { type PodReport, reportPod } from './pod-report.ts';
-import { isFinished } from './pod-state.ts';
+import { isFinished } from '../kube/pods.ts';
 
 export interface Diagnosis {
   readonly namespace: string;

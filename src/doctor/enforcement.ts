@@ -6,7 +6,8 @@ import { UNCONFINED } from '../controller/gate.ts';
 import { GATE_CONTAINER } from '../controller/names.ts';
 import { resourcePath } from '../kube/cluster.ts';
 import { failed, ok, type Patient, refusalIn, type Result, unknown, warning } from './finding.ts';
-import { gateReason, isFinished, nameOf, passedGate, pathOf, whyStuck } from './pod-state.ts';
+import { isFinished } from '../kube/pods.ts';
+import { gateReason, nameOf, passedGate, pathOf, whyStuck } from './pod-state.ts';
 
 /** Plugins that enforce late do so within a few seconds of a pod's start. */
 export const LATE_ENFORCEMENT_MS = 10_000;

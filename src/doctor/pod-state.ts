@@ -16,10 +16,6 @@ export function pathOf(pod: V1Pod): string {
   return resourcePath('v1', 'pods', pod.metadata?.namespace, nameOf(pod));
 }
 
-export function isFinished({ status }: V1Pod): boolean {
-  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
-}
-
 export function isReady({ status }: V1Pod): boolean {
   return status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
 }

@@ -23,11 +23,14 @@ export function standardAddress(address: string): string {
   return isIP(address) === 6 ? ipaddr.process(address).toString() : address;
 }
 
+export function isFinished({ status }: { readonly status?: { readonly phase?: string } }): boolean {
+  return status?.phase === 'Succeeded' || status?.phase === 'Failed';
+}
+
 /** Undefined for a pod that owns no address: a finished pod still shows its old one, and a host's is shared. */
 export function addressedPod({ metadata, spec, status }: RawPod): Pod | undefined {
   const { namespace, name, uid, labels = {} } = metadata;
-  const finished = status?.phase === 'Succeeded' || status?.phase === 'Failed';
-  if (finished || spec?.hostNetwork || !status?.podIPs?.length || !namespace || !uid) return undefined;
+  if (isFinished({ status }) || spec?.hostNetwork || !status?.podIPs?.length || !namespace || !uid) return undefined;
   const addresses = status.podIPs.map(({ ip }) => standardAddress(ip));
   return { namespace, name, uid, serviceAccount: spec?.serviceAccountName || 'default', labels, addresses };
 }

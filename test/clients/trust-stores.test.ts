@@ -31,7 +31,8 @@ test('Java trusts the gateway with our trust store, and not without it', async (
       }
     }`,
   );
-  const get = (JAVA_TOOL_OPTIONS: string) => run('java', [source, `${upstream.origin}/a`], { env: { JAVA_TOOL_OPTIONS } });
+  const get = (JAVA_TOOL_OPTIONS: string) =>
+    run('java', [source, `${upstream.origin}/a`], { env: { JAVA_TOOL_OPTIONS } });
   assert.match((await get(env.JAVA_TOOL_OPTIONS.replace(/"-Djavax.*/, ''))).stderr, /PKIX path building failed/);
   assert.deepEqual(upstream.take(), []);
   assert.equal((await get(env.JAVA_TOOL_OPTIONS)).stdout, 'through the gateway');

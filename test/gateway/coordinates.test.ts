@@ -121,7 +121,7 @@ const changes = [
     403,
     'credential-ambiguous',
   ],
-];
+] as const;
 for (const [what, url, options, status, reason] of changes) {
   test(`changing ${what} is refused as ${reason}, without a look-up`, async () => {
     const asked = gateway.dns.queries.length;

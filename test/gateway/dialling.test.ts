@@ -48,7 +48,7 @@ await once(gateway.door.server.listen(0, '127.0.0.1'), 'listening');
 const proxy = { proxy: `127.0.0.1:${gateway.door.server.address().port}`, ca: authority.cert };
 after(() => gateway.drain(0, 0));
 
-async function attempt(url, answers = {}, credentialName = undefined) {
+async function attempt(url, answers = {}, credentialName = '') {
   names = answers;
   const { reason } = await request(proxy, url, {
     headers: credentialName ? { 'egress-credential': credentialName } : {},

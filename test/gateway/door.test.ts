@@ -23,7 +23,7 @@ const gateway = await startGateway({
   password: 'open sesame',
 });
 after(() => Promise.all([gateway.stop(), secure.stop(), plain.stop()]));
-beforeEach(() => void [secure.take(), plain.take()]);
+beforeEach(() => [secure, plain].forEach((upstream) => upstream.take()));
 
 const authority = `${secure.host}:${secure.port}`;
 const proof = `Proxy-Authorization: Basic ${btoa('pod:open sesame')}\r\n`;

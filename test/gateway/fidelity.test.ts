@@ -208,7 +208,10 @@ test("an event's digest is that of what the upstream received, and the secret sh
 test('early hints reach both kinds of client, and are not taken for the answer', async () => {
   const link = '</style.css>; rel=preload; as=style';
   for (const upstream of Object.values(upstreams)) {
-    upstream.handler = (_, response) => void [response.writeEarlyHints({ link }), response.end('done')];
+    upstream.handler = (_, response) => {
+      response.writeEarlyHints({ link });
+      response.end('done');
+    };
     const socket = await tunnel(gateway, upstream.origin);
     const first = http.get(upstream.origin.replace('https', 'http'), { createConnection: () => socket });
     const [[hint], [final]] = await Promise.all([once(first, 'information'), once(first, 'response')]);

@@ -71,7 +71,10 @@ test('a GET that meets a dead pooled connection is sent once more, and a POST ne
 
 test('a GET that fails on a new connection is not repeated', async () => {
   let seen = 0;
-  rawAnswer = (socket) => socket.destroy(void seen++);
+  rawAnswer = (socket) => {
+    seen++;
+    socket.destroy();
+  };
   assert.deepEqual(summary(await request(gateway, rawOrigin)), [502, 'upstream-failed', true]);
   assert.equal(seen, 1);
 });

@@ -102,7 +102,7 @@ const cases = [
   ['host-mismatch', { headers: { host: 'theirs.test' } }],
   ['agent-credential', { headers: { authorization: 'Bearer mine' } }],
   ['credential-not-allowed', { credential_name: 'admin' }],
-];
+] as const;
 for (const [expected, changes] of cases) {
   test(`both doors and check agree on ${expected}`, async () => {
     const input = { ...item, method: 'GET', headers: {}, ...changes };

@@ -59,7 +59,9 @@ function send(client: Client, options: Dispatcher.DispatchOptions): Promise<void
   return new Promise((resolve, reject) => {
     client.dispatch(options, {
       onRequestStart() {},
-      onResponseStart: (_, status) => void (status === 200 || reject(new Error(`A call was answered ${status}.`))),
+      onResponseStart: (_, status) => {
+        if (status !== 200) reject(new Error(`A call was answered ${status}.`));
+      },
       onResponseData() {},
       onResponseEnd: () => resolve(),
       onResponseError: (_, error) => reject(error),
