@@ -1,8 +1,8 @@
 import type { Fields } from '../../policy/body/fields.ts';
+import { carriesKey } from '../routes.ts';
 import { literalPattern } from './conditions.ts';
 import { type Description, fieldsOf } from './description.ts';
 import type { Remark } from './notes.ts';
-import { looksLikeKey } from './security.ts';
 import { type Shape, shapeOf } from './shape.ts';
 
 /** The levels of `a[b][c]` whose names are checked, tried in turn. Stripe's go down to seven. */
@@ -58,7 +58,7 @@ export function formSchema(description: Description, shape: Shape, encoding: unk
     const field = shapeOf(description, schemas);
     for (const reference of field.broken) remark('broken-reference', reference);
     if (field.readOnly || field.broken.length > 0) continue;
-    if (looksLikeKey(name)) remark('own-key', name);
+    if (carriesKey(name)) remark('own-key', name);
     const { style = 'form', explode = style === 'form' } = fieldsOf(fieldsOf(encoding)[name]);
     if (!(field.isObject || field.isList) || (explode === false && style !== 'deepObject')) {
       flat.set(name, field.values && !field.isList ? { enum: field.values } : true);

@@ -2,11 +2,11 @@ import type { RuleSpec } from '../../api/permission.ts';
 import { quote } from '../../api/text.ts';
 import { FORBIDDEN, foldHeaderName, HOP_HEADERS } from '../../policy/header-lists.ts';
 import { foldQueryName, METHOD_OVERRIDES } from '../../policy/query.ts';
+import { carriesKey } from '../routes.ts';
 import { type Condition, listedValues } from './conditions.ts';
 import type { Description } from './description.ts';
 import type { Remark } from './notes.ts';
 import type { Parameter } from './operations.ts';
-import { looksLikeKey } from './security.ts';
 import { type Shape, shapeOf } from './shape.ts';
 
 /** Levels of `a[b][c]` whose names are listed. Below them any name passes. */
@@ -70,7 +70,7 @@ export class Parameters {
     if (FORBIDDEN.has(folded) || !/^[\w!#$%&'+.^`|~-]+$/.test(name)) {
       return this.#remark('parameter-refused', `the header ${quote(name)}`);
     }
-    if (looksLikeKey(name)) this.#remark('own-key', name);
+    if (carriesKey(name)) this.#remark('own-key', name);
     this.#headers.add(name);
     // Their values are lists with weights, whatever the description says.
     if (folded.startsWith('accept')) return;
@@ -84,7 +84,7 @@ export class Parameters {
       this.#remark('parameter-refused', `the query parameter ${quote(name)}`);
       return false;
     }
-    if (looksLikeKey(name)) this.#remark('own-key', name);
+    if (carriesKey(name)) this.#remark('own-key', name);
     this.#query.add(name + prefix);
     if (repeatable) this.#repeatable.add(name + prefix);
     return true;

@@ -37,7 +37,3 @@ export function keyPlaces(description: Description): ReadonlySet<string> {
     }),
   );
 }
-
-export function looksLikeKey(name: string): boolean {
-  return /^(?:x-)?(?:(?:access|auth|oauth|private)[-_]?token|token|api[-_]?key)$/i.test(name);
-}
