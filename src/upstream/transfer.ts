@@ -6,6 +6,7 @@ import { isSafeMethod } from '../policy/action.ts';
 import { HOP_HEADERS } from '../policy/header-lists.ts';
 import type { Permit } from '../policy/permit.ts';
 import type { Carrier, Link, Passenger } from './carrier.ts';
+import { IGNORED_STATUS } from './mends.ts';
 import type { Outgoing } from './outgoing.ts';
 import { ConnectFailure, type Pools, type Protocol } from './pools.ts';
 import type { ResponseSink } from './response-sink.ts';
@@ -147,6 +148,7 @@ export class Transfer implements Passenger {
     const coding = headers['transfer-encoding'];
     if (coding !== undefined && String(coding).toLowerCase() !== 'chunked') throw UNKNOWN_CODING;
     if (status === 401) this.onUnauthorized?.();
+    if (status === IGNORED_STATUS || status === 100) return;
     if (status < 200) this.#sink.interim(status, endToEnd(headers));
     else this.#sink.start(status, statusText, endToEnd(headers));
   }

@@ -33,7 +33,7 @@ const named = host.origin.replace('//', '//git:egress-credential.forge@');
 const takeCalls = () => takeAuthorized(host, 'authorization', `Basic ${btoa(`x-access-token:${TOKEN}`)}`);
 
 for (const version of ['HTTP/1.1', 'HTTP/2']) {
-  describe(`git over ${version}`, () => {
+  describe(`git that asks for ${version}`, () => {
     const repo = `acme/site-${version.at(-1)}.git`;
     const [bare, work, copy] = [join(root, repo), scratchDir(), scratchDir()];
     const settings = ['-c', `http.version=${version}`];

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { connect as dial } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { after, beforeEach, test } from 'node:test';
+import { connect as connectTls } from 'node:tls';
 import { MAX_HEAD_BYTES, MAX_HEADERS } from '../../src/policy/canonical.ts';
 import { connect, curl, request, tunnel } from '../support/client.ts';
 import { eventually } from '../support/eventually.ts';
@@ -73,6 +74,16 @@ for (const target of [
     assert.equal(reasons(await exchange(`CONNECT ${target} HTTP/1.1\r\n${proof}\r\n`))[0], '400');
   });
 }
+
+test('git is offered HTTP/1.1 only, and other clients HTTP/2 too', async () => {
+  const offered = async (agent) => {
+    const { socket } = await connect(gateway, authority, { 'user-agent': agent });
+    const tls = connectTls({ socket, servername: secure.host, ca: gateway.ca, ALPNProtocols: ['h2', 'http/1.1'] });
+    await once(tls, 'secureConnect');
+    return tls.destroy().alpnProtocol;
+  };
+  assert.deepEqual([await offered('git/2.39.5'), await offered('curl/8')], ['http/1.1', 'h2']);
+});
 
 test('CONNECT, the server name and the URL must agree', async () => {
   const stray = await tunnel(gateway, secure.origin, {

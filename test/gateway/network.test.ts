@@ -88,6 +88,13 @@ test('header bytes beyond ASCII arrive as they were sent, with or without a body
   }
 });
 
+test('a 100 Continue that nobody asked for is passed over', async () => {
+  rawAnswer = (socket) =>
+    socket.end('HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 Created\r\nconnection: close\r\n\r\nmade');
+  const { status, text } = await request(gateway, rawOrigin, { method: 'POST', body: 'x' });
+  assert.deepEqual([status, text], [201, 'made']);
+});
+
 test('an answer in a transfer coding that is not undone is refused', async () => {
   rawAnswer = (socket) => socket.end('HTTP/1.1 200 OK\r\ntransfer-encoding: gzip, chunked\r\n\r\n0\r\n\r\n');
   assert.deepEqual(summary(await request(gateway, rawOrigin)), [502, 'upstream-failed', true]);

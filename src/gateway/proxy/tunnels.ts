@@ -32,9 +32,13 @@ const ESTABLISHED = Buffer.from('HTTP/1.1 200 Connection established\r\n\r\n');
 const TLS_HANDSHAKE = 0x16;
 /** Lets a download leave in writes this large. It is also what a client that stops reading leaves queued. */
 const WRITE_AHEAD_BYTES = 256 * 1024;
-const ALPN = ['h2', 'http/1.1'];
 /** A client with the wrong trust store fails every time, and the log needs to say so once in a while. */
 const WARN_EVERY_MS = 60_000;
+
+/** Over HTTP/2, git with libcurl 7.88 now and then never ends a push, with or without a proxy. It gains nothing by it. */
+function protocolsFor({ headers }: IncomingMessage): string[] {
+  return headers['user-agent']?.startsWith('git/') ? ['http/1.1'] : ['h2', 'http/1.1'];
+}
 
 interface Opening {
   readonly caller: Caller;
@@ -74,7 +78,7 @@ export class Tunnels {
       const first = socket.read() as Buffer | null;
       if (!first) return void socket.destroy();
       socket.unshift(first);
-      if (first[0] === TLS_HANDSHAKE) return this.#decrypt(socket, connection, opening);
+      if (first[0] === TLS_HANDSHAKE) return this.#decrypt(socket, connection, opening, protocolsFor(request));
       const { caller, authority } = opening;
       const tunnel: Tunnel = { caller, scheme: 'http', authority, strayName: undefined };
       // Once the `readable` listener is off, the socket can flow again.
@@ -107,12 +111,12 @@ export class Tunnels {
     return secureContext instanceof Refusal ? secureContext : { caller, agent, origin, authority, secureContext };
   }
 
-  #decrypt(socket: Socket, connection: Connection, opening: Opening): void {
+  #decrypt(socket: Socket, connection: Connection, opening: Opening, ALPNProtocols: string[]): void {
     const { caller, origin, authority, secureContext } = opening;
     const secure = new TLSSocket(socket, {
       isServer: true,
       secureContext,
-      ALPNProtocols: ALPN,
+      ALPNProtocols,
       highWaterMark: WRITE_AHEAD_BYTES,
     } as TLSSocketOptions);
     let cause = 'the client closed the connection';
