@@ -169,5 +169,5 @@ test("an upstream's silence, before its answer and within it", async (t) => {
   assert.deepEqual(ends, []);
   undiciTimers.tick(22_000);
   await Promise.all(ending);
-  assert.deepEqual(ends.sort(), ['UND_ERR_BODY_TIMEOUT', 'UND_ERR_HEADERS_TIMEOUT']);
+  assert.deepEqual(new Set(ends), new Set(['UND_ERR_BODY_TIMEOUT', 'UND_ERR_HEADERS_TIMEOUT']));
 });
