@@ -251,3 +251,12 @@ it('runs patternProperties beside a branch that fails', () => {
   allowed(judge({ 'x-a': 1 }));
   refused(judge({ 'x-a': 'one' }), 'schema-failed', /must be integer/);
 });
+
+it('holds contains and uniqueItems against a list that is shorter than prefixItems', () => {
+  const containing = withSchema({ prefixItems: [{ type: 'string' }], contains: { const: 'a' } });
+  allowed(containing(['a']));
+  refused(containing([]), 'schema-failed', /must contain/);
+  const distinct = withSchema({ prefixItems: [true, true, { type: 'string' }], uniqueItems: true });
+  allowed(distinct([1, 2]));
+  refused(distinct([1, 1]), 'schema-failed', /same item twice/);
+});

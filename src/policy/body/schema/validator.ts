@@ -63,8 +63,12 @@ function createAjv(): Ajv2020 {
     gen.code(_`${gen.scopeValue('func', { ref: walksKeys ? meterKeys : meter })}(${schema as number}, ${data})`);
   };
   ajv.addKeyword({ keyword: METER, before: '$ref', code });
+  // ajv skips the keywords after prefixItems for a list that is too short to reach one of its schemas.
+  const contains = ajv.getKeyword('contains') as CodeKeywordDefinition;
+  ajv.removeKeyword('contains').addKeyword({ ...contains, before: 'prefixItems' });
   ajv.addKeyword({
     keyword: DISTINCT,
+    before: 'prefixItems',
     type: 'array',
     error: { message: 'must not have the same item twice' },
     errors: false,
