@@ -67,7 +67,7 @@ test('a 102 is not taken for the answer', async () => {
   assert.deepEqual([status, answer], [200, 'final']);
 });
 
-test('nor is a 100 that nobody asked for, on which undici gives up: the call fails, and says that it was sent', async () => {
-  const { reason, sent } = (await answerAfter('writeContinue')).json();
-  assert.deepEqual([reason, sent], ['upstream-failed', true]);
+test('nor is a 100 that nobody asked for', async () => {
+  const { status, text: answer } = await answerAfter('writeContinue');
+  assert.deepEqual([status, answer], [200, 'final']);
 });
