@@ -38,6 +38,8 @@ const BUNDLE_VARIABLES = [
   'CURL_CA_BUNDLE',
   'GIT_SSL_CAINFO',
   'PIP_CERT',
+  // A `cafile` in npm's own settings would otherwise replace what Node trusts.
+  'npm_config_cafile',
   'AWS_CA_BUNDLE',
   'CARGO_HTTP_CAINFO',
   'GRPC_DEFAULT_SSL_ROOTS_FILE_PATH',
