@@ -1,4 +1,5 @@
 // `npm run bench [-- TOPIC...]`: runs the named files of topics/, or all of them, and prints Markdown tables.
+import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { describeFigure, type Figure } from './figure.ts';
 
@@ -10,8 +11,14 @@ if (unknown.length > 0) {
   process.exit(2);
 }
 
-for (const topic of named.length > 0 ? named : all) {
-  const { run } = (await import(`./topics/${topic}.ts`)) as { run: () => Promise<Figure[]> };
-  const rows = (await run()).map(describeFigure);
-  console.log([`\n### ${topic}\n`, '| Figure | Measured | Target |', '| --- | --- | --- |', ...rows].join('\n'));
+const [topic, ...others] = named.length > 0 ? named : all;
+if (others.length > 0) {
+  // A process each, since a child's peak memory starts from its parent's.
+  const runs = [topic, ...others].map((one) =>
+    spawnSync(process.execPath, [import.meta.filename, one], { stdio: 'inherit' }),
+  );
+  process.exit(runs.every(({ status }) => status === 0) ? 0 : 1);
 }
+const { run } = (await import(`./topics/${topic}.ts`)) as { run: () => Promise<Figure[]> };
+const rows = (await run()).map(describeFigure);
+console.log([`\n### ${topic}\n`, '| Figure | Measured | Target |', '| --- | --- | --- |', ...rows].join('\n'));

@@ -85,8 +85,13 @@ async function nextRound(load: Load) {
 }
 
 test('upstreams that reset, stall and lie about length', async (t) => {
-  // An upstream that breaks a connection takes along the other calls that share it.
-  const calls = await underLoad(t, ['upstream-failed'], (load) => load.round(), UPSTREAM_FAULTS);
+  // A lie about length ends an HTTP/2 connection, and with it the pod's other GETs there, answered in part or not yet.
+  const calls = await underLoad(t, ['upstream-failed', 'broken: in the body'], (load) => load.round(), UPSTREAM_FAULTS);
+  const sealed = await sealedIn(gateway);
+  for (const { origin, method, path } of calls.filter((call) => call.sound && verdictOf(call) !== '200')) {
+    const { reason } = sealed.find((record) => record.path === path);
+    assert.deepEqual([origin, method, reason], [shop.origins[1], 'GET', 'upstream-failed']);
+  }
   const resets = calls.filter(({ conduct, allowed }) => conduct === 'reset' && allowed);
   assert.deepEqual([...new Set(resets.map(verdictOf))], ['upstream-failed']);
   t.diagnostic(`${calls.filter((call) => call.sound && verdictOf(call) !== '200').length} sound calls failed`);

@@ -1,13 +1,15 @@
 // How long `learn` and `replay` take over a million events and in how much memory, and how soon `check` and `--help` answer.
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventJson, eventStart } from '../../../src/audit/records.ts';
 import { newFacts } from '../../../src/gateway/facts.ts';
-import { CLI, ROOT } from '../../../test/support/programs.ts';
+import { ROOT } from '../../../test/support/programs.ts';
 import { scratchDir } from '../../../test/support/scratch.ts';
 import { type Figure, median } from '../figure.ts';
 
+/** The built command, as users install it. */
+const COMMAND = join(ROOT, 'bin/egress-warden.js');
 const EVENTS = 1_000_000;
 const RESOURCES = [
   'issues',
@@ -57,7 +59,11 @@ function writeEvents(file: string, count: number): string {
 function measure(args: string[], status = 0, flags = ['--import', REPORT_MEMORY]) {
   const env = { ...process.env, NODE_COMPILE_CACHE: join(ROOT, '.tools/compile-cache') };
   const start = performance.now();
-  const result = spawnSync(process.execPath, [...flags, CLI, ...args], { env, encoding: 'utf8', maxBuffer: 2 ** 28 });
+  const result = spawnSync(process.execPath, [...flags, COMMAND, ...args], {
+    env,
+    encoding: 'utf8',
+    maxBuffer: 2 ** 28,
+  });
   if (result.status !== status) throw new Error(`${args[0]} ended with status ${result.status}:\n${result.stderr}`);
   const mebibytes = Number(result.stderr.trim().split('\n').at(-1)) / 1024;
   return { ms: performance.now() - start, mebibytes, stdout: result.stdout };
@@ -69,6 +75,7 @@ function startUp(name: string, args: string[]): Figure {
 }
 
 export async function run(): Promise<Figure[]> {
+  execFileSync(process.execPath, [join(ROOT, 'hack/build.js')]);
   const dir = scratchDir();
   const [draft, other] = [join(dir, 'draft.yaml'), join(dir, 'other.yaml')];
   const [events, quarter] = [writeEvents(join(dir, 'all'), EVENTS), writeEvents(join(dir, 'quarter'), EVENTS / 4)];
