@@ -158,6 +158,14 @@ test('a body is asked for only once the head is allowed', async () => {
   assert.doesNotMatch((await curl(gateway, [...expect, `${secure.origin}/b`])).stdout, /100 Continue/);
 });
 
+test('a client that sends all of a large body before it reads, and asks to close, can read the refusal', async () => {
+  const socket = (await tunnel(gateway, secure.origin)).pause();
+  const body = Buffer.alloc(32 << 20);
+  socket.write(`POST /b HTTP/1.1\r\nHost: ${authority}\r\nConnection: close\r\nContent-Length: ${body.length}\r\n\r\n`);
+  await new Promise((resolve, reject) => socket.on('error', reject).write(body, resolve));
+  assert.deepEqual(reasons(await text(socket)), ['403', 'path-not-allowed']);
+});
+
 test('an empty chunked body counts as none', async () => {
   const get = `GET /a HTTP/1.1\r\nHost: ${authority}\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n`;
   assert.deepEqual(reasons(await exchange(`${get}0\r\n\r\n`, await tunnel(gateway, secure.origin))), ['200']);

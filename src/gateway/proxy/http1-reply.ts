@@ -11,7 +11,7 @@ import { type WireRefusal, wireRefusal } from './refusal-forms.ts';
 
 /** Writing it sends the head as it is. `flushHeaders` would re-encode bytes beyond ASCII. */
 const NOTHING = Buffer.alloc(0);
-/** For a WebSocket's last frames to leave once the other side has closed. */
+/** For a WebSocket's last frames to leave once the other side has closed, and for a refused upload to go on. */
 const LINGER_MS = 5000;
 
 /** A response on a socket that node:http has let go of, after CONNECT, an upgrade or a parse error. */
@@ -29,7 +29,21 @@ export function responseOn(socket: Duplex, request: IncomingMessage, keepAlive: 
 
 export function sendRefusal(response: ServerResponse, { status, statusText, headers, body }: WireRefusal): void {
   response.statusMessage = statusText;
-  response.writeHead(status, headers as string[]).end(body);
+  response.writeHead(status, headers as string[]);
+  const { req: request } = response;
+  const uploading = !request.complete && request.method && status !== 400 && status !== 408 && !request.headers.expect;
+  if (!body || !uploading || response.shouldKeepAlive) return void response.end(body);
+  // Ending it would close the connection under the upload, and the client would show a broken pipe and not the reason.
+  response.write(body);
+  const end = (): void => {
+    clearTimeout(timer);
+    response.end();
+  };
+  const timer = setTimeout(end, LINGER_MS).unref();
+  request
+    .on('data', () => timer.refresh())
+    .once('end', end)
+    .resume();
 }
 
 /** node:http throws on a non-ASCII Content-Disposition after a Content-Length, and on a Trailer without chunks. */
