@@ -103,15 +103,16 @@ export class Connections {
   /** From now on each answer tells its client to reconnect. */
   discourage(): void {
     this.#draining = true;
-    for (const connection of this.#open.all()) {
-      connection.closing = true;
-      connection.session?.close();
-    }
+    for (const connection of this.#open.all()) connection.closing = true;
   }
 
   /** Closes connections as they fall idle. */
   closeIdle(): void {
     setInterval(() => this.#sweep(DRAIN_IDLE_MS), DRAIN_SWEEP_MS).unref();
+    // An HTTP/2 client that has not been told with a call by then has been as quiet, though it may still be reading.
+    setTimeout(() => {
+      for (const { session } of this.#open.all()) session?.close();
+    }, DRAIN_IDLE_MS).unref();
   }
 
   #sweep(idleLimitMs: number): void {

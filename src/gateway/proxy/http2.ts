@@ -6,6 +6,7 @@ import { CALL_BYTES } from '../budget.ts';
 import type { Exchange } from '../exchange.ts';
 import { type Connection, FAREWELL_MS, type Tunnel } from './connections.ts';
 import { Http2Reply } from './http2-reply.ts';
+import { SendAway } from './send-away.ts';
 import { tunnelDefect } from './target.ts';
 
 export const MAX_STREAMS = 1000;
@@ -58,6 +59,7 @@ export function serveHttp2(
       maxHeaderListSize: MAX_HEAD_BYTES,
     },
   });
+  const sendAway = new SendAway(session, connection);
   connection.session = session;
   session.on('error', () => socket.destroy());
   session.setLocalWindowSize(SESSION_WINDOW);
@@ -75,7 +77,12 @@ export function serveHttp2(
       if (fields.expect?.toLowerCase() === '100-continue' && !stream.headersSent) reply.interim(100, []);
       return stream;
     };
-    handle({ door: 'proxy', caller: tunnel.caller, request, defect: full ?? tunnelDefect(tunnel), openBody, reply });
-    if (connection.closing) session.close();
+    const defect = full ?? tunnelDefect(tunnel);
+    const start = (): void => {
+      handle({ door: 'proxy', caller: tunnel.caller, request, defect, openBody, reply });
+      if (stream.closed || stream.destroyed) reply.interrupt();
+    };
+    if (connection.closing) sendAway.hold(start);
+    else start();
   });
 }
