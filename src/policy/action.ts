@@ -46,6 +46,10 @@ export function isSafeMethod(method: string): boolean {
   return method === 'GET' || method === 'HEAD' || method === 'OPTIONS';
 }
 
+export function isGrpc(contentType: string | undefined): boolean {
+  return contentType !== undefined && /^application\/grpc(?:$|[+;])/i.test(contentType);
+}
+
 /** The first value of the header `name`, in a list with lower-cased names. */
 export function headerValue(headers: HeaderList, name: string): string | undefined {
   for (let at = 0; at < headers.length; at += 2) if (headers[at] === name) return headers[at + 1];

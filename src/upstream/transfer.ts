@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { type Duplex, Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { Refusal } from '../api/refusal.ts';
-import { isSafeMethod } from '../policy/action.ts';
+import { isGrpc, isSafeMethod } from '../policy/action.ts';
 import { HOP_HEADERS } from '../policy/header-lists.ts';
 import type { Permit } from '../policy/permit.ts';
 import type { Carrier, Link, Passenger } from './carrier.ts';
@@ -61,7 +61,7 @@ export function connectRefusal({ stage, message }: ConnectFailure, place: string
 function protocolFor({ action: { websocket, origin, contentType } }: Permit, { body }: Outgoing): Protocol {
   if (websocket) return 'h1';
   if (origin.scheme === 'https') return body ? 'sole' : 'shared';
-  return contentType !== undefined && /^application\/grpc(?:\+|$)/.test(contentType) ? 'h2c' : 'h1';
+  return isGrpc(contentType) ? 'h2c' : 'h1';
 }
 
 /**

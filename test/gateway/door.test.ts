@@ -159,11 +159,16 @@ test('a body is asked for only once the head is allowed', async () => {
 });
 
 test('a client that sends all of a large body before it reads, and asks to close, can read the refusal', async () => {
-  const socket = (await tunnel(gateway, secure.origin)).pause();
   const body = Buffer.alloc(32 << 20);
-  socket.write(`POST /b HTTP/1.1\r\nHost: ${authority}\r\nConnection: close\r\nContent-Length: ${body.length}\r\n\r\n`);
-  await new Promise((resolve, reject) => socket.on('error', reject).write(body, resolve));
-  assert.deepEqual(reasons(await text(socket)), ['403', 'path-not-allowed']);
+  const upload = async (path) => {
+    const socket = (await tunnel(gateway, secure.origin)).pause();
+    socket.write(`POST ${path} HTTP/1.1\r\nHost: ${authority}\r\nConnection: close\r\n`);
+    socket.write(`Content-Length: ${body.length}\r\n\r\n`);
+    await new Promise((resolve, reject) => socket.on('error', reject).write(body, resolve));
+    return reasons(await text(socket));
+  };
+  assert.deepEqual(await upload('/b'), ['403', 'path-not-allowed']);
+  assert.deepEqual(await upload('/a/../b'), ['400', 'ambiguous-path']);
 });
 
 test('an empty chunked body counts as none', async () => {

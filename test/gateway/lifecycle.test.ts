@@ -14,7 +14,9 @@ const upstream = await startUpstream({
   handler: ({ url }, response) =>
     url === '/stream' ? streams.push(response) && response.write('first ') : response.end('ok'),
 });
-new WebSocketServer({ server: upstream.server }).on('connection', (socket, { headers }) => {
+const sockets = new WebSocketServer({ server: upstream.server });
+sockets.on('headers', (lines) => lines.push('x-city: Zürich'));
+sockets.on('connection', (socket, { headers }) => {
   socket.on('error', () => {}).on('message', (data) => socket.send(`echo ${data}`));
   socket.send(`hello ${headers.authorization === 'Bearer secret-one'}`);
 });
@@ -44,6 +46,14 @@ test('a WebSocket carries frames both ways, the first included, and closing it c
     [event.outcome, event.status, event.requestBytes > 0, event.responseBytes > 0],
     ['completed', 101, true, true],
   );
+});
+
+test("the bytes of an upgrade's headers arrive as they were sent", async () => {
+  const socket = await webSocket('/socket');
+  const [[{ headers }]] = await Promise.all([once(socket, 'upgrade'), once(socket, 'open')]);
+  assert.equal(Buffer.from(headers['x-city'], 'latin1').toString(), 'Zürich');
+  socket.close();
+  await once(socket, 'close');
 });
 
 test('a rotated Secret and an edit apply to a tunnel that is already open', async () => {

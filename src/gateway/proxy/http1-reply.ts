@@ -27,11 +27,13 @@ export function responseOn(socket: Duplex, request: IncomingMessage, keepAlive: 
   return response;
 }
 
-export function sendRefusal(response: ServerResponse, { status, statusText, headers, body }: WireRefusal): void {
+/** `readable` says that the rest of the request's body, if there is any, can still be read. */
+export function sendRefusal(response: ServerResponse, refusal: WireRefusal, readable = false): void {
+  const { status, statusText, headers, body } = refusal;
   response.statusMessage = statusText;
   response.writeHead(status, headers as string[]);
   const { req: request } = response;
-  const uploading = !request.complete && request.method && status !== 400 && status !== 408 && !request.headers.expect;
+  const uploading = readable && !request.complete && !request.headers.expect;
   if (!body || !uploading || response.shouldKeepAlive) return void response.end(body);
   // Ending it would close the connection under the upload, and the client would show a broken pipe and not the reason.
   response.write(body);
@@ -169,7 +171,8 @@ export class Http1Reply implements Reply, OpenReply {
     const response = this.#response;
     const socket = response.socket as Socket;
     response.sendDate = false;
-    response.writeHead(101, [...headers, 'connection', 'Upgrade', 'upgrade', 'websocket']).flushHeaders();
+    socket.setDefaultEncoding('latin1');
+    response.writeHead(101, [...writable(headers), 'connection', 'Upgrade', 'upgrade', 'websocket']).flushHeaders();
     response.detachSocket(socket);
     this.#upgraded = socket;
     socket.pipe(upstream).pipe(socket);
@@ -182,8 +185,9 @@ export class Http1Reply implements Reply, OpenReply {
     const refusal = wireRefusal(document, this.#request, bodyPrefix);
     // Only a new CONNECT can bring the proxy password.
     const reconnect = document.status === 407 && this.#connection.tunnel !== undefined;
-    if (this.#connection.closing || reconnect || document.status === 408) this.#response.shouldKeepAlive = false;
-    sendRefusal(this.#response, refusal);
+    const silent = document.status === 408;
+    if (this.#connection.closing || reconnect || silent) this.#response.shouldKeepAlive = false;
+    sendRefusal(this.#response, refusal, !silent && !this.#connection.broken);
     return refusal.status;
   }
 

@@ -1,10 +1,10 @@
 import type { OutgoingHttpHeaders, ServerHttp2Stream } from 'node:http2';
 import type { Refusal } from '../../api/refusal.ts';
-import { type HeaderList, headerValue, type RawRequest } from '../../policy/action.ts';
+import { type HeaderList, headerValue, isGrpc, type RawRequest } from '../../policy/action.ts';
 import type { Reply } from '../exchange.ts';
 import type { RefusalDocument } from '../refusal-document.ts';
 import type { Connection, OpenReply } from './connections.ts';
-import { grpcStatus, isGrpc, wireRefusal } from './refusal-forms.ts';
+import { grpcStatus, wireRefusal } from './refusal-forms.ts';
 
 /** node:http2 throws on a repeat of many headers, so repeats are joined, which only Set-Cookie cannot be. */
 function fields(headers: HeaderList, status?: number): OutgoingHttpHeaders {

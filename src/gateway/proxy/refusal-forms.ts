@@ -1,4 +1,4 @@
-import { type HeaderList, headerValue, type RawRequest } from '../../policy/action.ts';
+import { type HeaderList, headerValue, isGrpc, type RawRequest } from '../../policy/action.ts';
 import { GIT_PUSH_TYPE, gitRefusalReport } from '../../policy/body/git.ts';
 import type { RefusalDocument } from '../refusal-document.ts';
 
@@ -35,10 +35,6 @@ const GRPC_CODES: Readonly<Record<number, number>> = {
 
 export function grpcStatus({ status, message }: RefusalDocument): string[] {
   return ['grpc-status', `${GRPC_CODES[status] ?? 14}`, 'grpc-message', encodeURI(message.toWellFormed())];
-}
-
-export function isGrpc(contentType: string | undefined): boolean {
-  return contentType !== undefined && /^application\/grpc(?:$|[+;])/.test(contentType);
 }
 
 /** wget, pip, requests and httpx show an error's status line, and not its body. */
