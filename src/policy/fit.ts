@@ -7,7 +7,7 @@ import { judgeHeaders } from './headers.ts';
 import type { Credential, Rule } from './model.ts';
 import { coversOrigin } from './origin.ts';
 import { type Params, separatorIn } from './path-pattern.ts';
-import { judgeQuery, queryHas } from './query.ts';
+import { judgeQuery, queryHas, refuseOpaque } from './query.ts';
 import type { Route } from './site.ts';
 
 /** A route whose pattern the request's path fits. */
@@ -60,7 +60,9 @@ export function fit(grants: Grants, { rule, pattern, params }: Hit, action: Acti
   if (keyParameter !== undefined && queryHas(action.query, keyParameter)) {
     return new Refusal('agent-credential', `The parameter ${quote(keyParameter)} holds a key of the agent's own.`);
   }
-  const queryRefusal = judgeQuery(rule.query, action.query);
+  const queryRefusal =
+    judgeQuery(rule.query, action.query) ??
+    (credential?.spec.awsSigV4 && refuseOpaque(action.query, 'The signature covers the query'));
   if (queryRefusal) return queryRefusal;
   const headers = judgeHeaders(rule.headers, credential, action.headers);
   if (headers instanceof Refusal) return headers;

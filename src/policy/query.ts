@@ -8,6 +8,8 @@ export interface QueryParameter {
   /** Name and value are decoded once, with `+` as a space. */
   readonly name: string;
   readonly value: string;
+  /** The value is not percent-encoded UTF-8, and stands as sent. Servers repair it in different ways, or drop it. */
+  readonly opaque: boolean;
   /** `name=value` as sent. */
   readonly raw: string;
 }
@@ -30,6 +32,7 @@ export const METHOD_OVERRIDES: ReadonlySet<string> = new Set([
 ]);
 /** Folding can make the 256 characters that a rule may list longer. */
 const LONGEST_LISTED_NAME = 1024;
+const WELL_ENCODED = 'percent-encoded UTF-8, with "%" written as %25';
 const ANY = new NameList(['*']);
 
 function decode(text: string): string | undefined {
@@ -47,12 +50,19 @@ export function parseQuery(query: string): QueryParameter[] | Refusal {
     const equals = raw.indexOf('=');
     const name = decode(equals === -1 ? raw : raw.slice(0, equals));
     const value = equals === -1 ? '' : decode(raw.slice(equals + 1));
-    if (name === undefined || value === undefined || /[^\x21-\x7e]/.test(raw)) {
-      return new Refusal('malformed-request', 'The query must be percent-encoded UTF-8, with "%" written as %25.');
+    // What follows a `;` is a name to some servers, and a name must have one reading.
+    if (name === undefined || (value === undefined && raw.includes(';')) || /[^\x21-\x7e]/.test(raw)) {
+      return new Refusal('malformed-request', `The query must be ${WELL_ENCODED}.`);
     }
-    parameters.push({ name, value, raw });
+    parameters.push({ name, value: value ?? raw.slice(equals + 1), opaque: value === undefined, raw });
   }
   return parameters;
+}
+
+/** For whatever relies on the query's values. One opaque value spoils all, since a server may then drop the others. */
+export function refuseOpaque(query: readonly QueryParameter[], why: string): Refusal | undefined {
+  const parameter = query.find(({ opaque }) => opaque);
+  return parameter && new Refusal('malformed-request', `${why}, so ${quote(parameter.name)} must be ${WELL_ENCODED}.`);
 }
 
 /** One spelling for the names that servers take for the same one. */

@@ -193,7 +193,7 @@ test('a query needs its names allowed, once each', () => {
     '/any?a=1&a[0]=2': 'query-not-allowed',
     '/any?_method=DELETE': 'query-not-allowed',
     '/any?.method=DELETE': 'query-not-allowed',
-    '/any?a=100%': 'malformed-request',
+    '/any?a%=100': 'malformed-request',
   });
   const many = (count) => `/any?${Array.from({ length: count }, (_, at) => `p${at}=1`).join('&')}`;
   assert.equal(policy.verdict(many(MAX_QUERY_PARAMETERS)), 'allow');

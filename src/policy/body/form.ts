@@ -31,7 +31,7 @@ export function parseForm(text: string): Document | Refusal {
   if (/^\s*[{["]/.test(text)) return malformed('The body is sent as a form but looks like JSON: set its Content-Type.');
   if (text.includes(';')) return malformed('The form has a ";", at which some servers split it: write it as %3B.');
   const parameters = parseQuery(text);
-  if (parameters instanceof Refusal) {
+  if (parameters instanceof Refusal || parameters.some(({ opaque }) => opaque)) {
     return malformed(`The form must be percent-encoded UTF-8, with at most ${MAX_QUERY_PARAMETERS} fields.`);
   }
   const leaves = new Map<string, string>();

@@ -21,10 +21,11 @@ export function shadowed(parameter: string): Refusal {
 
 /** The parameter that a server which merges query and body would take for the body's field `name`, unless they agree. */
 export function shadowOf(query: readonly QueryParameter[], body: unknown): (name: string) => string | undefined {
-  const repeats = ({ name, value, raw }: QueryParameter): boolean => {
+  const repeats = ({ name, value, opaque, raw }: QueryParameter): boolean => {
+    if (opaque || raw.includes(';')) return false;
     const field = isFields(body) ? body[name] : undefined;
     // Not a boolean: the query's "false" is a string, which many servers take for true.
-    return (typeof field === 'string' || typeof field === 'number') && String(field) === value && !raw.includes(';');
+    return (typeof field === 'string' || typeof field === 'number') && String(field) === value;
   };
   const differing = [...query, ...behindSemicolons(query)].filter((parameter) => !repeats(parameter));
   const byStem = new Map(differing.map(({ name }) => [stem(name), name]));

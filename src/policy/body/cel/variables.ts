@@ -3,7 +3,7 @@ import { Refusal } from '../../../api/refusal.ts';
 import { quote } from '../../../api/text.ts';
 import { foldHeaderName } from '../../header-lists.ts';
 import type { NameList } from '../../name-list.ts';
-import type { QueryParameter } from '../../query.ts';
+import { type QueryParameter, refuseOpaque } from '../../query.ts';
 import type { Content } from '../content.ts';
 import { type Fields, JSON_NAMING, malformed, misspelt, type Naming } from '../fields.ts';
 import { FORM_NAMING } from '../form.ts';
@@ -50,6 +50,7 @@ function repeatedSource(
 }
 
 function queryVariable(evaluation: Evaluation, query: readonly QueryParameter[], repeatable: NameList): CelValue {
+  evaluation.doubt ??= refuseOpaque(query, 'The rule checks the query');
   const values = [...Map.groupBy(query, ({ name }) => name)].map(([name, given]) => [
     name,
     repeatable.has(name) ? given.map(({ value }) => value) : given[0]?.value,
