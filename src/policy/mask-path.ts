@@ -7,12 +7,22 @@ export const MAX_ROUTE_LENGTH = 512;
 const WORD =
   /^(?:[A-Z]?[a-z]{1,20}(?:[A-Z][a-z]{2,20}){0,5}|[A-Z]{1,12}|[a-z]{1,12}\d{1,3}(?:[a-z]{1,5}\d{0,2})?|\d{1,8})?$/;
 
+/**
+ * The parts of `GetUserByID` or `ListObjectsV2` that `WORD` does not take. They are listed, because any two letters or
+ * any run of capitals would let a random key through many times as often.
+ */
+const ACRONYMS = 'ACL|API|CSV|DB|DNS|HTML|HTTPS?|IAM|ID|IP|JSON|JWT|MFA|PDF|SMS|SQL|SSH|SSO|TLS|URI|URL|UUID|VM|XML';
+const SHORT_PARTS = new RegExp(
+  `(?:(?:${ACRONYMS})s?|OAuth2?|V\\d|As|At|By|Id|In|Is|Me|My|Of|On|Or|To|Up)(?=[A-Z]|$)`,
+  'g',
+);
+
 /** Escapes of `/`, `@` and space, and the punctuation that names have. */
 const BETWEEN_WORDS = /%2[0f]|%40|[-_.:@~+,]/i;
 
 function isTokenLike(segment: string): boolean {
   if (segment.length > 64 || /^[0-9a-f-]{16,}$/i.test(segment)) return true;
-  return !segment.split(BETWEEN_WORDS).every((word) => WORD.test(word));
+  return !segment.split(BETWEEN_WORDS).every((word) => WORD.test(word) || WORD.test(word.replace(SHORT_PARTS, '')));
 }
 
 /** A path that no rule matched, fit for the event stream: webhook and download URLs carry their keys there. */

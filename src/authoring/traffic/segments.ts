@@ -5,7 +5,7 @@ import { type Call, hasExactPath } from './call.ts';
 /** `v2` and `v1beta1` choose an API, and `oauth2` and `ec2` are words. */
 const WORD_WITH_DIGITS = /^(?:v\d+(?:\.\d+)?(?:[a-z]+\d*)?|[a-z]{2,}\d)(?:[.:][a-z]+)?$/i;
 
-/** `GetUserByID` and `getOAuthToken`, which events mask for their runs of capitals. */
+/** `GetItemBySKU`, which events mask for a run of capitals that they do not know. */
 const WORDS_WITH_ACRONYMS = /^[A-Z]?[a-z]{2,20}(?:[A-Z]{1,6}[a-z]{2,20}|By|To|Of|In){0,5}(?:[A-Z]{2,6}s?)?$/;
 
 /** A gRPC service or an RPC method with a version in it: `google.pubsub.v1.Publisher`, `oauth.v2.access`. */
