@@ -3,6 +3,7 @@ import type { HeaderList } from '../policy/action.ts';
 import { MAX_EVIDENCE_LENGTH, MAX_RECORDED_OPERATIONS } from '../policy/body/limits.ts';
 import { sha256 } from '../policy/digest.ts';
 import { BASELINE } from '../policy/header-lists.ts';
+import { carriesKey } from '../policy/own-key.ts';
 import { legible } from './legible.ts';
 import type { Question } from './question.ts';
 
@@ -14,14 +15,21 @@ const MAX_SENTENCE_LENGTH = 1200;
 export const MAX_FIELD_BYTES = 16 * 1024;
 const MAX_ADDRESSES = 8;
 
-const AGENT_SECRETS: ReadonlySet<string> = new Set(['authorization', 'cookie']);
+/** A card is stored and posted to a chat, so a key of the agent's own stays off it. A plain `token` may be anything. */
+function withoutKey(name: string, value: string): string {
+  return carriesKey(name) && name.toLowerCase() !== 'token' ? lengthOnly(value) : value;
+}
 
-/** The forwarded headers as an approver may see them: a key of the agent's own is not theirs to read. */
+function lengthOnly(key: string): string {
+  return `(the agent's own, ${key.length} characters)`;
+}
+
+/** The forwarded headers as an approver may see them. */
 export function shownHeaders(headers: HeaderList): [name: string, value: string][] {
   const shown: [string, string][] = [];
   for (let at = 0; at < headers.length; at += 2) {
     const [name, value] = [headers[at] as string, headers[at + 1] as string];
-    shown.push([name, AGENT_SECRETS.has(name) ? `(the agent's own, ${value.length} characters)` : value]);
+    shown.push([name, name === 'authorization' || name === 'cookie' ? lengthOnly(value) : withoutKey(name, value)]);
   }
   return shown;
 }
@@ -44,7 +52,7 @@ function fieldsOf({ ask, needs }: Question): [CardField['in'], name: string, jso
     const colon = operation.indexOf(':');
     return [operation.slice(0, colon), operation.slice(colon + 1)] as const;
   });
-  const query = ask.action.query.map(({ name, value }) => [name, value] as const);
+  const query = ask.action.query.map(({ name, value }) => [name, withoutKey(name, value)] as const);
   const headers = shownHeaders(ask.headers).filter(([name]) => !BASELINE.has(name));
   return [
     ...grouped('body', [...evidence].map(distinct)),
@@ -84,6 +92,9 @@ function warningsOf({ ask, needs }: Question, earlier: Approval | undefined): st
     warnings.push(`The very same call was already approved and released, as ${earlier.metadata.name}.`);
   }
   if (earlier?.status.state === 'Denied') warnings.push(`This was denied before, as ${earlier.metadata.name}.`);
+  if (ask.action.query.some(({ opaque }) => opaque)) {
+    warnings.push('The query is badly encoded. The server may read its values otherwise, or drop them.');
+  }
   if (ask.action.websocket) warnings.push('This opens a WebSocket. Its messages are not put to anyone.');
   return warnings;
 }

@@ -31,10 +31,3 @@ export function namesTenant(word: string): boolean {
 export function leadsToApi(segment: string): boolean {
   return /^(?:apis?|rest|rpc|v\d+(?:\.\d+)?(?:[a-z]+\d*)?)$/i.test(segment);
 }
-
-/** Whether a header or query parameter is one in which APIs customarily take their key. */
-export function carriesKey(name: string): boolean {
-  return /^(?:x-)?token$|(?:^|[-_])(?:api[-_]?key|subscription-key|(?:api|access|o?auth|private)[-_]?token)$/i.test(
-    name,
-  );
-}

@@ -138,6 +138,26 @@ test("a card holds neither the rest of the body nor the agent's own keys", () =>
   const card = JSON.stringify(cardFor(askFor(body, { headers: ['Cookie', 'session=private'] })));
   assert.doesNotMatch(card, /private/);
   assert.match(card, /the agent's own, 15 characters/);
+
+  const snapshot = snapshotWith({ headers: { allow: ['X-Api-Key'] }, query: { allow: ['*'] } });
+  const url = `${URL}?access_token=private&token=USDC`;
+  const { fields } = cardFor(askFor(body, { snapshot, url, headers: ['X-Api-Key', 'private-too'] }));
+  assert.deepEqual(
+    fields.filter((field) => field.in !== 'body').map(({ name, value }) => [name, JSON.parse(value)]),
+    [
+      ['access_token', "(the agent's own, 7 characters)"],
+      ['token', 'USDC'],
+      ['x-api-key', "(the agent's own, 11 characters)"],
+    ],
+  );
+});
+
+test('a card warns of a query value that servers read in different ways', () => {
+  const cardWith = (query: string) => cardFor(askFor(refund(7, 'c', 'n'), { url: `${URL}?${query}` }));
+  assert.deepEqual(cardWith('to=caf%C3%A9').warnings, []);
+  const { warnings, fields } = cardWith('to=caf%E9');
+  assert.match(warnings.join(), /^The query is badly encoded/);
+  assert.equal(fields.at(-1).value, '"caf%E9"');
 });
 
 test('the full request shows text, decodes it if need be, dumps binary and says where it stops', () => {

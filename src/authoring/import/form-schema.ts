@@ -1,5 +1,5 @@
 import type { Fields } from '../../policy/body/fields.ts';
-import { carriesKey } from '../routes.ts';
+import { carriesKey } from '../../policy/own-key.ts';
 import { literalPattern } from './conditions.ts';
 import { type Description, fieldsOf } from './description.ts';
 import type { Remark } from './notes.ts';

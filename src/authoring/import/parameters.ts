@@ -1,8 +1,8 @@
 import type { RuleSpec } from '../../api/permission.ts';
 import { quote } from '../../api/text.ts';
 import { FORBIDDEN, foldHeaderName, HOP_HEADERS } from '../../policy/header-lists.ts';
+import { carriesKey } from '../../policy/own-key.ts';
 import { foldQueryName, METHOD_OVERRIDES } from '../../policy/query.ts';
-import { carriesKey } from '../routes.ts';
 import { type Condition, listedValues } from './conditions.ts';
 import type { Description } from './description.ts';
 import type { Remark } from './notes.ts';

@@ -1,7 +1,7 @@
 import { quoteAll } from '../../api/text.ts';
 import { isSafeMethod } from '../../policy/action.ts';
+import { carriesKey } from '../../policy/own-key.ts';
 import { counted } from '../print.ts';
-import { carriesKey } from '../routes.ts';
 import type { Operation, Widening } from '../traffic/operation-tree.ts';
 import { isTokenLike } from '../traffic/segments.ts';
 import type { Raise } from './draft-rule.ts';

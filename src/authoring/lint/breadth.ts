@@ -3,7 +3,8 @@ import { quote } from '../../api/text.ts';
 import { isSafeMethod } from '../../policy/action.ts';
 import { headerFate } from '../../policy/headers.ts';
 import type { Credential, Permission, Rule } from '../../policy/model.ts';
-import { type BodyProtocol, bodyProtocol, carriesKey, leadsToApi } from '../routes.ts';
+import { carriesKey } from '../../policy/own-key.ts';
+import { type BodyProtocol, bodyProtocol, leadsToApi } from '../routes.ts';
 import type { Flag } from './finding.ts';
 
 /** A network with a shorter prefix than the largest private range of its family spans several of them. */
