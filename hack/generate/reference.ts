@@ -13,8 +13,9 @@ not the field, and \`egress-warden lint -f FILE\` names both. So write \`approva
 \`approval:\`, and in a body schema \`type: "null"\` and never \`const: null\`.
 
 Client-side \`kubectl apply\` drops a field without a value, but records it in an annotation. Admission refuses that, and
-gateways treat an object that was stored that way as invalid. A JSON merge patch drops such a field without a trace, so
-nothing can refuse it: run \`lint\` on whatever reaches the cluster by \`kubectl patch --type merge\` or a tool that patches.
+gateways treat an object that was stored that way as invalid. To a JSON merge patch such a field means "remove it", which
+nothing can refuse. Admission warns if a rule thereby loses a guard that it had, such as its \`approval\`, but cannot tell
+for a new rule: run \`lint\` on whatever reaches the cluster by \`kubectl patch --type merge\` or a tool that patches.
 A body schema that nests a spec deeper than 256 levels counts as having no value.
 `;
 

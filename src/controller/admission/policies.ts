@@ -8,6 +8,7 @@ import { type Credential, Invalid, type Permission } from '../../policy/model.ts
 import { type CompiledObject, Snapshot } from '../../policy/snapshot.ts';
 import type { Policies } from '../policies.ts';
 import { describeProblems } from '../status.ts';
+import { lostGuards } from './lost-guards.ts';
 import type { Webhook } from './review.ts';
 
 function entryOf(result: Permission | Credential): CompiledObject {
@@ -15,9 +16,9 @@ function entryOf(result: Permission | Credential): CompiledObject {
   return { kind, key: result.key, source: result.fingerprint, result, suspensions: [] };
 }
 
-/** Refuses what a gateway would find invalid, and warns of what `lint` would. */
+/** Refuses what a gateway would find invalid, and warns of a guard that an edit removes and of what `lint` would. */
 export function policyWebhook(policies: Policies): Webhook<Manifest> {
-  return ({ object: stored }) => {
+  return ({ object: stored, oldObject }) => {
     const object = { ...stored, spec: specOf(stored) };
     const { ceilings, permissions, credentials } = policies.snapshot();
     const { namespace, name } = object.metadata;
@@ -31,10 +32,10 @@ export function policyWebhook(policies: Policies): Webhook<Manifest> {
       .filter(({ kind, key }) => kind !== entry.kind || key !== entry.key);
     const proposed = new Snapshot([...neighbours, entry], ceilings);
     const findings = lintObject(proposed, entry.kind, objectKey(namespace, name), Date.now());
-    return {
-      warnings: findings
-        .filter(({ severity }) => severity !== 'note')
-        .map((finding) => `${entry.kind} ${name}: ${describeProblem(finding)}`),
-    };
+    const problems = [
+      ...('rules' in result ? lostGuards(oldObject?.spec, result.spec) : []),
+      ...findings.filter(({ severity }) => severity !== 'note'),
+    ];
+    return { warnings: problems.map((problem) => `${entry.kind} ${name}: ${describeProblem(problem)}`) };
   };
 }

@@ -93,6 +93,21 @@ describe('permissions and credentials', () => {
     assert.deepEqual(await warnings(MAX_WARNINGS + 1), [...all, 'Warning: and 1 more']);
   });
 
+  test('a merge patch that drops a guard, as a bare field does, is warned of', async () => {
+    const other = { ...rule, name: 'other', paths: ['/b'] };
+    const guarded = { ...rule, approval: {} };
+    await api.apply(grant('patched', { networks: undefined, expiresAt: '2999-01-01T00:00:00Z', rules: [guarded] }));
+    const warnings = async (spec: object) => {
+      const patch = ['--dry-run=server', '--type=merge', '--patch', JSON.stringify({ spec })];
+      const { code, stderr } = await api.kubectl(['patch', '--namespace=tenant', 'eperm/patched', ...patch]);
+      assert.equal(code, 0, stderr);
+      return Array.from(stderr.matchAll(/patched: (\S+): this edit removes it/g), ([, field]) => field);
+    };
+    assert.deepEqual(await warnings({ rules: [other, guarded] }), []);
+    assert.deepEqual(await warnings({ rules: [other, { ...rule, approval: null }] }), ['spec.rules[1].approval']);
+    assert.deepEqual(await warnings({ expiresAt: null }), ['spec.expiresAt']);
+  });
+
   test('the gateway may read only the Secrets that opted in and that a credential names', async (t) => {
     const gateway = await connect(await api.serviceAccount(HOME, 'egress-warden-gateway'));
     t.after(() => gateway.close());
