@@ -59,6 +59,10 @@ async function openFiles(paths: readonly string[], options: PolicyOptions, log: 
   const ceilings = { denyOrigins: options.denyOrigins };
   const password = process.env[PASSWORD_VARIABLE] || undefined;
   const source = await openFileSource({ paths, agent, password, ceilings, vaultIdentity: options.vaultIdentity, log });
+  const snapshot = source.current();
+  if (snapshot?.permissions.size && snapshot.grantsFor(agent).permissions.length === 0) {
+    log.warn({ as: options.as }, 'no permission names this agent: choose another with --as');
+  }
   const authority = await openFileAuthority(options.stateDir);
   return { source, ceilings, authority, cluster: undefined, namespace: undefined };
 }

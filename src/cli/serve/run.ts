@@ -51,6 +51,12 @@ function refuseOpenProxy({ filename, listen: { host } }: ServeOptions): void {
   throw new Error(`With -f every caller gets the same grants, so listening on ${host} needs ${PASSWORD_VARIABLE} set.`);
 }
 
+/** By default it lies in the working folder, where `git add .` would take its keys. One that exists is left alone. */
+async function makeStateDir(stateDir: string): Promise<void> {
+  const made = await mkdir(stateDir, { recursive: true, mode: 0o700 });
+  if (made !== undefined) await writeFile(join(stateDir, '.gitignore'), '*\n');
+}
+
 /** For `env`. On a full disk the gateway still starts, so that its log can be pulled and pruned. */
 async function publish(file: string, addresses: object, log: Log): Promise<void> {
   try {
@@ -69,7 +75,7 @@ export async function serve(options: ServeOptions): Promise<never> {
   refuseOpenProxy(options);
   // V8 would let the heap grow to four times what is live before it collects.
   setFlagsFromString('--heap-growing-percent=25');
-  await mkdir(stateDir, { recursive: true, mode: 0o700 });
+  await makeStateDir(stateDir);
   const { ceilings, ...policy } = await openPolicy(options, log);
   const upstream = upstreamFrom(options, ceilings);
   const operator = await openOperator({ stateDir, listen: operatorListen, log });
