@@ -24,7 +24,7 @@ export type Coordinate =
   | 'network'
   | 'gateway';
 
-export interface ReasonInfo {
+interface ReasonInfo {
   readonly status: number;
   readonly coordinate: Coordinate;
   readonly outcome: Outcome;

@@ -3,7 +3,7 @@ import { printable, quote } from '../api/text.ts';
 import { idOf, stateAt } from './lifecycle.ts';
 import type { ApprovalStore } from './store.ts';
 
-export interface Verdict {
+interface Verdict {
   readonly state: 'Approved' | 'Denied';
   readonly reason?: string;
 }

@@ -17,7 +17,7 @@ const MAX_LOST_WRITES = 8;
 /** The policy can arrive a moment before the approvals do. */
 const SYNC_WAIT_MS = 2000;
 
-export interface DeskOptions {
+interface DeskOptions {
   readonly ledger: Ledger;
   readonly lifetimes: Lifetimes;
   /** Called once for each new card, on the replica that made it. */

@@ -33,7 +33,7 @@ export function parseHeld(bytes: Buffer, { spec }: Approval): HeldRequest | unde
   return head.digest === spec.digest ? { ...head, body: whole ? rest : undefined } : undefined;
 }
 
-export interface RequestView {
+interface RequestView {
   /** The request line, the headers, a blank line and the body. Every line is safe to show. */
   readonly lines: readonly string[];
   /** How the body shown differs from the body sent. */

@@ -4,7 +4,7 @@ import { idOf, isOlder } from './lifecycle.ts';
 import type { ApprovalName, ApprovalStore } from './store.ts';
 
 /** `present` is false for an approval that has been deleted. */
-export type LedgerListener = (approval: Approval, present: boolean) => void;
+type LedgerListener = (approval: Approval, present: boolean) => void;
 
 /** A store's approvals in memory, kept current by its watch and by the answers to this process's own writes. */
 export class Ledger {

@@ -23,7 +23,7 @@ export function undisguised(text: string): string {
     .replace(WORD, (word) => (LATIN.test(word) ? word.replace(LATIN_TWINS, spell) : word));
 }
 
-export interface Legible {
+interface Legible {
   readonly text: string;
   readonly shortened: boolean;
 }

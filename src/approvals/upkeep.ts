@@ -16,7 +16,7 @@ export const LAST_APPROVED_RETENTION_MS = 30 * 24 * 60 * 60_000;
 /** Another replica may have made a card under a policy that this one has not received yet. */
 export const POLICY_LAG_MS = 30_000;
 
-export interface UpkeepOptions {
+interface UpkeepOptions {
   readonly ledger: Ledger;
   readonly source: Pick<PolicySource, 'current' | 'ageMs'>;
   readonly log: Log;

@@ -11,7 +11,7 @@ export const MAX_BACKLOG_LENGTH = 8 * 1024 * 1024;
 
 const UNAVAILABLE = new Refusal('audit-unavailable', 'The audit log cannot be written, so the call was not sent.');
 
-export interface BatchTarget {
+interface BatchTarget {
   /** Returns once the lines have reached the operating system, or throws and has written none. */
   append(lines: string, count: number): void;
   sync(): Promise<void>;

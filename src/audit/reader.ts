@@ -9,7 +9,7 @@ import type { CallRecord, CountRecord, OutageRecord, SealedRecord } from './reco
 import { checkedFrames, findLogs, type OnProgress } from './verify.ts';
 
 /** A call as the sealed log knows it. It has no `outcome` if the gateway was killed first, or the call is still open. */
-export interface SealedCall extends CallEvent, Pick<CallRecord, 'evidence' | 'detail'> {
+interface SealedCall extends CallEvent, Pick<CallRecord, 'evidence' | 'detail'> {
   /** As it was sent. */
   readonly path?: string;
   /** What the event stream has as the path: the rule's pattern, or the path with tokens masked. */
@@ -34,7 +34,7 @@ export interface Watch {
 const CRASH = 'crash';
 
 /** Each batch's records, verified on the way. Throws `Damage`, and at the end if some were sealed for somebody else. */
-export async function* readRecords(
+async function* readRecords(
   folder: string,
   identities: Decrypter,
   { onProgress, onUnsigned }: Watch,

@@ -47,7 +47,7 @@ function fits(entry: Entry, { since, until, agent, credential, origin, outcome, 
   );
 }
 
-export type Found = Entry & { readonly log: string };
+type Found = Entry & { readonly log: string };
 
 function endOf(entry: Entry): number {
   return entry.event === 'call' ? Date.parse(entry.time) + (entry.durationMs ?? 0) : Date.parse(entry.until);

@@ -60,7 +60,7 @@ export const LIST_VARIABLES: ReadonlyMap<string, string> = new Map([
   ['JAVA_TOOL_OPTIONS', ' '],
 ]);
 
-export interface ClientTarget {
+interface ClientTarget {
   readonly host: string;
   readonly port: number;
   /** `user:password`, ready to stand in a URL. */

@@ -7,7 +7,7 @@ import { explain, type Seat } from './seat.ts';
 /** How soon a replica that is new, or back after a restart, is followed. */
 const LOOK_AGAIN_MS = 3000;
 
-export interface CallWatcher {
+interface CallWatcher {
   call(call: LiveCall): void;
   /** Why some calls may be missing, or undefined once none are. */
   trouble(text: string | undefined): void;

@@ -13,7 +13,7 @@ const BATCH_MS = 50;
 /** A page that is this far behind is cut off. It connects again by itself, and starts from the present. */
 const MAX_BACKLOG_BYTES = 16 * 1024 * 1024;
 
-export interface Trouble {
+interface Trouble {
   approvals?: string;
   calls?: string;
 }

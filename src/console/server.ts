@@ -37,12 +37,12 @@ const HEADERS = new Map([
   ['cache-control', 'no-store'],
 ]);
 
-export interface ConsoleOptions extends SeatOptions {
+interface ConsoleOptions extends SeatOptions {
   /** Default: a free one. */
   readonly port?: number;
 }
 
-export interface RunningConsole {
+interface RunningConsole {
   /** Whoever has it can decide as this user, until the console is closed. */
   readonly link: string;
   close(): Promise<void>;

@@ -21,7 +21,7 @@ import { watchPolicies } from './policies.ts';
 import { keepSecretRoles } from './secret-roles.ts';
 import { keepStatus } from './status.ts';
 
-export interface ControllerSettings extends PodSettings {
+interface ControllerSettings extends PodSettings {
   readonly ceilings: Ceilings & { readonly namespace: string };
   readonly listen: WebhookServerOptions['listen'];
   /** The names by which the API server calls the webhooks. */
@@ -32,7 +32,7 @@ export interface ControllerSettings extends PodSettings {
   readonly auditKey: boolean;
 }
 
-export interface Controller {
+interface Controller {
   readonly port: number;
   close(): Promise<void>;
 }

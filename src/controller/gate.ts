@@ -17,7 +17,7 @@ const RETRY_MS = 200;
 export const UNCONFINED =
   "NetworkPolicy is not enforced for this pod: it can reach the gateway's canary port. If this lasts, the cluster's network plugin does not enforce egress policies.";
 
-export interface GateOptions {
+interface GateOptions {
   /** With the pod's user and password. */
   readonly proxy: URL;
   readonly canaryPort: number;

@@ -5,7 +5,7 @@ import { sha256 } from '../policy/digest.ts';
 import type { Context, Watched, Write } from './context.ts';
 import { APP, MANAGED_BY, MANAGED_LABELS } from './names.ts';
 
-export interface ManagedKind {
+interface ManagedKind {
   readonly apiVersion: string;
   readonly kind: string;
   readonly plural: string;

@@ -18,7 +18,7 @@ export interface Diagnosis {
   readonly pod: PodReport | undefined;
 }
 
-export interface DiagnoseOptions {
+interface DiagnoseOptions {
   readonly pod: string | undefined;
   /** Absent: create nothing. */
   readonly probe: ProbeOptions | undefined;

@@ -6,7 +6,7 @@ import { errorMessage } from '../api/text.ts';
 import { type FileObject, holdsManifests, objectsIn } from './objects.ts';
 import { decodeText, faultAt, FileFaults, readYaml } from './yaml-reader.ts';
 
-export interface FoundFile {
+interface FoundFile {
   readonly file: string;
   /** Found in a folder, and not named by the user. */
   readonly listed: boolean;

@@ -24,7 +24,7 @@ export const POLL_MS = 200;
 /** A change is read once it has stood this long, so that half of an editor's save is not taken for the policy. */
 export const SETTLE_MS = 50;
 
-export interface FileSourceOptions {
+interface FileSourceOptions {
   readonly paths: readonly string[];
   readonly agent: Agent;
   readonly password?: string | undefined;

@@ -14,14 +14,14 @@ import { writeYaml } from './yaml-writer.ts';
 /** An edit takes milliseconds, so a lock that lasts this long was left by one that was killed. */
 const LOCK_WAIT_MS = 10_000;
 
-export interface Entry {
+interface Entry {
   readonly namespace: string;
   readonly name: string;
   readonly key: string;
   readonly value: string;
 }
 
-export interface VaultKeys {
+interface VaultKeys {
   readonly identityFile: string;
   /** Who else may open it. */
   readonly recipients: readonly string[];

@@ -3,7 +3,7 @@ import type { FieldPath } from '../api/manifest.ts';
 import { printable } from '../api/text.ts';
 
 /** Lines to put above a list's item or, with an empty `field`, above the document. */
-export interface Comment {
+interface Comment {
   readonly field: FieldPath;
   readonly lines: readonly string[];
 }

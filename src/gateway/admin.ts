@@ -1,6 +1,6 @@
 import { createServer, type Server } from 'node:http';
 
-export interface AdminOptions {
+interface AdminOptions {
   /** Why the gateway should get no new connections, if it should not. */
   readonly unready: () => string | undefined;
   readonly metrics: () => Promise<{ readonly contentType: string; readonly text: string }>;

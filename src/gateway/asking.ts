@@ -13,7 +13,7 @@ export const DEFAULT_WAIT_SECONDS = 45;
 /** Under the idle limit of a connection. */
 export const MAX_WAIT_SECONDS = 540;
 
-export interface Approved {
+interface Approved {
   readonly verdict: Verdict;
   /** Undefined if, with its whole body in view, the call needs nobody after all. */
   readonly granted: Granted | undefined;

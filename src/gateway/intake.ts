@@ -13,7 +13,7 @@ const NOTHING = Buffer.alloc(0);
 
 export const CLIENT_GONE = new Refusal('client-gone', 'The client left before the call ended.');
 
-export interface StreamWatcher {
+interface StreamWatcher {
   /** Sees every byte before it goes on. What was held has passed such a check already. */
   readonly vet: ((bytes: Buffer) => Refusal | undefined) | undefined;
   stop(refusal: Refusal): void;

@@ -18,7 +18,7 @@ import { observe, type ObserveOptions } from './observing.ts';
 import { heldBody, holdForRules, holdGitCommands, isGitPush } from './reading.ts';
 import type { Verdict } from './verdict.ts';
 
-export interface JudgeOptions extends ObserveOptions {
+interface JudgeOptions extends ObserveOptions {
   readonly source: PolicySource & Identity;
   readonly maxPolicyAgeMs: number;
 }

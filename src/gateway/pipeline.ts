@@ -27,7 +27,7 @@ import { renew } from './revocation.ts';
 import { Roster } from './roster.ts';
 import type { Verdict } from './verdict.ts';
 
-export interface PipelineOptions {
+interface PipelineOptions {
   readonly source: PolicySource;
   readonly judge: Judge;
   readonly approver: Approver;

@@ -7,7 +7,7 @@ interface TlsSecret extends KubeObject {
   readonly data?: Readonly<Record<string, string>>;
 }
 
-export interface KubeAuthorityOptions {
+interface KubeAuthorityOptions {
   readonly cluster: Cluster;
   readonly namespace: string;
   readonly name: string;

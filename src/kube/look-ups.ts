@@ -17,7 +17,7 @@ export interface Sighting {
   readonly namespaceLabels: Labels | undefined;
 }
 
-export interface LookUp {
+interface LookUp {
   /** Undefined if the API server gave no answer. */
   readonly answer: Promise<Sighting | undefined>;
   /** The answer once it has come, until the watch has news of the address. */

@@ -12,13 +12,13 @@ import { type KubeObject, ListWatch } from './list-watch.ts';
 import { NamedSecrets } from './secrets.ts';
 import { specOf } from './stored-spec.ts';
 
-export interface KubeSourceOptions {
+interface KubeSourceOptions {
   readonly cluster: Cluster;
   readonly ceilings: Ceilings;
   readonly log: Log;
 }
 
-export type KubeSource = PolicySource & SecretStore & Identity & { close(): void };
+type KubeSource = PolicySource & SecretStore & Identity & { close(): void };
 
 interface Resource extends KubeObject {
   readonly spec?: unknown;

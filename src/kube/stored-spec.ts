@@ -8,7 +8,7 @@ export const MAX_SPEC_DEPTH = 256;
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
-export interface Stored {
+interface Stored {
   readonly metadata: KubeObject['metadata'] & { readonly annotations?: Readonly<Record<string, string>> };
   readonly spec?: unknown;
 }

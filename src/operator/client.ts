@@ -5,7 +5,7 @@ import { json, text } from 'node:stream/consumers';
 import { printable } from '../api/text.ts';
 import { connectToSocket } from './socket.ts';
 
-export interface OperatorRequest {
+interface OperatorRequest {
   readonly method?: string;
   /** Sent as JSON. */
   readonly body?: unknown;

@@ -8,7 +8,7 @@ import { errorMessage } from '../api/text.ts';
 import { connectToSocket, SOCKET_FILE, withSocketPath } from './socket.ts';
 
 /** It may throw or reject: the caller then gets 500, or a broken stream if the answer has begun. */
-export type OperatorHandler = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
+type OperatorHandler = (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
 
 /**
  * The channel for what agents and the open admin port must never see. It has no authentication of its own: reaching it
@@ -22,7 +22,7 @@ export interface Operator {
   close(): Promise<void>;
 }
 
-export interface OperatorOptions {
+interface OperatorOptions {
   readonly stateDir: string;
   /** A loopback address to listen on, in place of the socket in the state folder. */
   readonly listen?: { readonly host: string; readonly port: number } | undefined;

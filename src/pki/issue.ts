@@ -22,7 +22,7 @@ const MAX_COMMON_NAME_LENGTH = 64;
 const ORGANIZATION = { O: ['egress-warden'] };
 const CURVES: Readonly<Record<string, string>> = { prime256v1: 'P-256', secp384r1: 'P-384', secp521r1: 'P-521' };
 
-export interface ServerCertificate {
+interface ServerCertificate {
   /** The leaf and then its authority's chain, in PEM. */
   readonly cert: string;
   readonly key: string;

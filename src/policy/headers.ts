@@ -14,7 +14,7 @@ export interface HeaderRule {
   readonly agentCredentials: boolean;
 }
 
-export type HeaderFate = 'forward' | 'drop' | 'refuse' | 'agent-credential';
+type HeaderFate = 'forward' | 'drop' | 'refuse' | 'agent-credential';
 
 /** The codings in which the response guard can look for an echoed secret. */
 const READABLE_CODING = /^\s*(?:gzip|deflate|br|zstd|identity)\s*(?:;|$)/i;

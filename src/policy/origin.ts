@@ -3,7 +3,7 @@ import { domainToASCII } from 'node:url';
 import ipaddr from 'ipaddr.js';
 import { LRUCache } from 'lru-cache';
 
-export type Scheme = 'http' | 'https';
+type Scheme = 'http' | 'https';
 
 export interface Origin {
   readonly scheme: Scheme;

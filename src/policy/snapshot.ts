@@ -18,7 +18,7 @@ export interface CompiledObject {
   readonly suspensions: readonly Suspension[];
 }
 
-export interface InvalidObject extends Pick<CompiledObject, 'kind' | 'key'> {
+interface InvalidObject extends Pick<CompiledObject, 'kind' | 'key'> {
   readonly problems: readonly Problem[];
 }
 

@@ -6,7 +6,7 @@ import { BATCH_OVERHEAD_BYTES } from './data-key.ts';
 import { Damage, firstLink, FRAME, PREAMBLE_BYTES, segmentName, SIGNER_FILE } from './format.ts';
 import { FrameReader } from './frames.ts';
 
-export function readSigner(folder: string): KeyObject {
+function readSigner(folder: string): KeyObject {
   const file = join(folder, SIGNER_FILE);
   try {
     const pem = readFileSync(file, 'latin1');

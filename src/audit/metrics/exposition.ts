@@ -6,7 +6,7 @@ import type { PolicySource } from '../../policy/source.ts';
 import type { Audit } from '../audit.ts';
 import type { Distribution, Tally } from './tallies.ts';
 
-export interface Gauges {
+interface Gauges {
   readonly source: PolicySource;
   readonly authority: AuthoritySource;
   openConnections(): number;

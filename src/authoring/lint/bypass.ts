@@ -10,7 +10,7 @@ import { alwaysAsks, constrainsBody } from './breadth.ts';
 import type { Check } from './finding.ts';
 
 /** A rule that leaves a way round what `guard` asks for. `field` starts at that rule. */
-export interface Bypass {
+interface Bypass {
   readonly rule: Rule;
   readonly guard: Rule;
   readonly check: Check;

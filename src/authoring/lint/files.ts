@@ -5,7 +5,7 @@ import { counted } from '../print.ts';
 import { type Finding, flagInto, SEVERITIES } from './finding.ts';
 import { lint } from './lint.ts';
 
-export interface PlacedFinding extends Finding {
+interface PlacedFinding extends Finding {
   readonly file: string;
   readonly line: number;
 }

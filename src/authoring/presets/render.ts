@@ -11,7 +11,7 @@ import { slug } from '../names.ts';
 import type { Preset } from './catalogue.ts';
 import { fill, fillText, parseValue, type Value } from './template.ts';
 
-export interface PresetOptions {
+interface PresetOptions {
   readonly grantee: Grantee;
   readonly name?: string | undefined;
   /** One that exists, or false for none. Otherwise one is written. */
@@ -20,7 +20,7 @@ export interface PresetOptions {
   readonly parameters: Readonly<Record<string, readonly string[] | undefined>>;
 }
 
-export interface Rendered {
+interface Rendered {
   readonly credentials: Written<CredentialSpec>[];
   readonly permissions: Written<PermissionSpec>[];
   readonly notes: string[];

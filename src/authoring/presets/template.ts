@@ -6,7 +6,7 @@ import type { PresetParameter } from './catalogue.ts';
 /** One value of a parameter: the whole under `''`, and its parts by name. */
 export type Value = Readonly<Record<string, string>>;
 
-export type Values = ReadonlyMap<string, readonly Value[]>;
+type Values = ReadonlyMap<string, readonly Value[]>;
 
 const REFERENCE = /\$\{([\w-]+)(?:\.(\w+))?\}/g;
 

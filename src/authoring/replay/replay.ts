@@ -14,7 +14,7 @@ import { predict, type Prediction, unknown } from './predict.ts';
 const REMEMBERED_VERDICTS = 50_000;
 
 /** Records hold no labels. Those given here are taken for every pod's and namespace's. */
-export interface Assumptions {
+interface Assumptions {
   readonly labels: Labels | undefined;
   readonly namespaceLabels: Labels | undefined;
 }

@@ -10,9 +10,9 @@ const CHANGES = {
   'still-refused': 'Were refused, and still would be',
 } as const;
 
-export type Change = keyof typeof CHANGES | 'unchanged';
+type Change = keyof typeof CHANGES | 'unchanged';
 
-export interface ReplayReport {
+interface ReplayReport {
   readonly calls: number;
   readonly totals: Readonly<Record<Change, number>>;
   readonly operations: readonly (ReplayRow & { readonly change: Change })[];

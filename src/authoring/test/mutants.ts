@@ -11,14 +11,14 @@ import type { Header, Trial } from '../trial.ts';
 import type { Mutation } from './schema.ts';
 
 /** A request that differs in one way from one that is allowed. */
-export interface Mutant {
+interface Mutant {
   readonly mutation: Mutation;
   readonly change: string;
   readonly trial: Trial;
 }
 
 /** An allowed request, and what is known around it. */
-export interface Original {
+interface Original {
   readonly trial: Trial;
   readonly decision: Decision;
   readonly grants: Grants;

@@ -14,7 +14,7 @@ const READ_BYTES = 120 * 1024;
 const CALL_MARK = /"event\\?"\s*:\s*\\?"call/;
 
 /** A file of events, standard input, or a folder with the sealed log. */
-export interface Input {
+interface Input {
   readonly path: string;
   readonly sealed: boolean;
   /** Undefined for a stream. */

@@ -17,7 +17,7 @@ import { type UpstreamFlags, upstreamFrom } from './upstream.ts';
 export const MAX_APPROVAL_TTL = '7d';
 const DEFAULT_TTL = '1h';
 
-export interface ApprovalOptions extends UpstreamFlags {
+interface ApprovalOptions extends UpstreamFlags {
   readonly approvalTtl: number;
   readonly approvalSessionTtl: number;
   readonly notifyUrl?: string;

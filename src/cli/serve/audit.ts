@@ -4,13 +4,13 @@ import type { Recorder } from '../../audit/recorder.ts';
 import { argument, repeated } from '../options.ts';
 import type { ServeContext } from './context.ts';
 
-export interface AuditFlags {
+interface AuditFlags {
   readonly auditRecipient?: readonly string[];
   readonly auditRecipientFile?: string;
   readonly auditRetention?: number;
 }
 
-export interface OpenAudit {
+interface OpenAudit {
   readonly recorder: Recorder;
   metrics(): Promise<{ contentType: string; text: string }>;
   /** Call it after the last `finished`. */

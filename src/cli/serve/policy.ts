@@ -21,7 +21,7 @@ export interface PolicyOptions extends Ceilings {
   readonly stateDir: string;
 }
 
-export interface OpenPolicy extends Pick<ServeContext, 'cluster' | 'namespace' | 'authority'> {
+interface OpenPolicy extends Pick<ServeContext, 'cluster' | 'namespace' | 'authority'> {
   readonly source: PolicySource & SecretStore & Identity;
   readonly ceilings: Ceilings;
 }

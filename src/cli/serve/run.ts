@@ -18,7 +18,7 @@ import { openAudit } from './audit.ts';
 import { openPolicy, PASSWORD_VARIABLE, type PolicyOptions } from './policy.ts';
 import { type UpstreamFlags, upstreamFrom } from './upstream.ts';
 
-export type ServeOptions = PolicyOptions &
+type ServeOptions = PolicyOptions &
   UpstreamFlags &
   Parameters<typeof openAudit>[0] &
   Parameters<typeof openApprovals>[0] & {

@@ -10,7 +10,7 @@ import type { Verdict } from './review.ts';
 
 export const TRUST_DIR = '/etc/egress-warden';
 
-export interface Injection {
+interface Injection {
   readonly mode: Agent['mode'];
   /** The gateway Service's ClusterIP: a confined pod has no DNS. */
   readonly address: string;

@@ -24,7 +24,7 @@ import { listPermissions } from './permissions.ts';
 import { toolRequest } from './request.ts';
 import { type HttpRequest, httpRequest, MAX_TOOL_CALL_BYTES, type PermissionList } from './schemas.ts';
 
-export interface ToolDoorOptions {
+interface ToolDoorOptions {
   readonly judge: Judge;
   readonly pipeline: Pipeline;
   readonly budget: Budget;

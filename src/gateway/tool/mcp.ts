@@ -7,7 +7,7 @@ import { Cancellations, type RequestId } from './cancellation.ts';
 import type { ToolAnswer } from './collector.ts';
 import { type HttpRequest, httpRequest, httpResult, type PermissionList, permissionList } from './schemas.ts';
 
-export interface Tools {
+interface Tools {
   httpRequest(input: HttpRequest, cancelled: AbortSignal): Promise<ToolAnswer>;
   listPermissions(): PermissionList;
 }

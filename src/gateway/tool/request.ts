@@ -3,7 +3,7 @@ import type { RawRequest } from '../../policy/action.ts';
 import { requestFromUrl } from '../../policy/canonical.ts';
 import type { HttpRequest } from './schemas.ts';
 
-export interface ToolRequest {
+interface ToolRequest {
   readonly request: RawRequest;
   readonly body: Buffer;
 }

@@ -4,7 +4,7 @@ import { type Document, isFields, type Naming, parsePointer } from './fields.ts'
 import { MAX_EVIDENCE_LENGTH } from './limits.ts';
 
 /** Each pointer's steps. */
-export type Pointers = ReadonlyMap<string, readonly string[]>;
+type Pointers = ReadonlyMap<string, readonly string[]>;
 
 export function compilePointers(texts: readonly string[], report: Report): Pointers {
   const pointers = new Map<string, readonly string[]>();

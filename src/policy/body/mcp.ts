@@ -8,7 +8,7 @@ import { type Fields, foldCase, isFields, malformed, misspelt } from './fields.t
 type McpSpec = NonNullable<NonNullable<RuleSpec['body']>['mcp']>;
 
 /** Conditions see a list of these as `mcp`. */
-export interface ToolCall {
+interface ToolCall {
   readonly name: string;
   readonly arguments: Fields;
 }

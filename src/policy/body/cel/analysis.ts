@@ -5,7 +5,7 @@ import { compilePattern } from '../pattern.ts';
 import { AS_MAP, environment, NEEDLE, STEP, WEIGH } from './environment.ts';
 import { VARIABLES } from './variables.ts';
 
-export type Expr = ReturnType<typeof parse>['expr'];
+type Expr = ReturnType<typeof parse>['expr'];
 type Kind<Case> = Extract<Expr['exprKind'], { case: Case }>['value'];
 
 export const TOO_DEEP = `nests more than ${MAX_CEL_NESTING} operations`;

@@ -9,7 +9,7 @@ import { Closure, namesIn, reach } from './closure.ts';
 import { readGraph } from './graph.ts';
 import { Validator } from './validator.ts';
 
-export interface BodySchema {
+interface BodySchema {
   /** The top-level keys that it speaks of. */
   readonly names: readonly string[];
   judge(document: Document): Refusal | undefined;
