@@ -23,7 +23,7 @@ spec:
   label: Issue tracker, read only
   account: acme-production
   owner: platform-team
-  expiresAt: "2030-01-01T00:00:00Z"
+  expiresAt: "2999-01-01T00:00:00Z"
   origins: [${origin}]
   bearer:
     token: {name: tracker, key: token}
