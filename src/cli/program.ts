@@ -1,5 +1,9 @@
-import { Command } from 'commander';
+import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { errorMessage, printable } from '../api/text.ts';
+
+/** Exit status 1 is kept for a verdict: refused, failed, not confined. */
+const BAD_INPUT = 2;
 
 interface Definition {
   readonly define: (command: Command) => void;
@@ -40,4 +44,16 @@ export async function createProgram(wanted: string | undefined): Promise<Command
     if (name === wanted) (await load()).define(command);
   }
   return program;
+}
+
+export async function runCommandLine(): Promise<void> {
+  const [first, second] = process.argv.slice(2);
+  try {
+    const program = await createProgram(first === 'help' ? second : first);
+    await program.parseAsync();
+  } catch (error) {
+    if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : BAD_INPUT);
+    for (const line of errorMessage(error).split('\n')) console.error(`egress-warden: ${printable(line)}`);
+    process.exit(BAD_INPUT);
+  }
 }

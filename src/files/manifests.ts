@@ -1,6 +1,5 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMessage } from 'node:util';
 import { errorMessage } from '../api/text.ts';
 import { type FileObject, holdsManifests, objectsIn } from './objects.ts';
@@ -37,7 +36,7 @@ export function displayName(file: string): string {
 
 export async function readBytes(file: string): Promise<Buffer> {
   try {
-    return await (file === STANDARD_INPUT ? buffer(process.stdin) : readFile(file));
+    return file === STANDARD_INPUT ? Buffer.concat(await process.stdin.toArray()) : await readFile(file);
   } catch (error) {
     throw new FileFaults([describeFailure(displayName(file), error)]);
   }

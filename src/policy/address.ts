@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { Refusal } from '../api/refusal.ts';
-import { type Address, inNetwork, type Network, parseNetwork } from './network.ts';
+import { type Address, inNetwork, type Network } from './network.ts';
 
 /** An IP address, sorted once so that each call only compares. */
 export interface Destination {
@@ -12,8 +12,12 @@ export interface Destination {
   readonly reach: 'public' | 'private' | 'never';
 }
 
+/** Not `parseNetwork`, which is strict with users' text at the price of compiling `isIP`'s pattern in every command. */
 function networks(...cidrs: string[]): Network[] {
-  return cidrs.map((cidr) => parseNetwork(cidr) as Network);
+  return cidrs.map((text) => {
+    const [base, bits] = ipaddr.parseCIDR(text);
+    return { base, bits, text };
+  });
 }
 
 const NEVER = networks(

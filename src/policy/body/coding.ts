@@ -1,7 +1,7 @@
-import { brotliDecompressSync, constants, crc32, inflateRawSync, zstdDecompressSync } from 'node:zlib';
 import { Refusal } from '../../api/refusal.ts';
 import { quote } from '../../api/text.ts';
 import { malformed } from './fields.ts';
+import { zlibLibrary } from './libraries.ts';
 
 /** What zlib's functions return when given `info`. */
 interface Decoded {
@@ -24,6 +24,7 @@ function whole(result: unknown, length: number): Buffer | undefined {
 
 /** `gunzipSync` joins members and ignores padding, while many servers stop after one member (RFC 1952 section 2.3). */
 function gunzipMember(bytes: Buffer, maxOutputLength: number): Buffer | undefined {
+  const { crc32, inflateRawSync } = zlibLibrary();
   const flags = bytes.readUInt8(3);
   if (bytes.readUIntBE(0, 3) !== 0x1f8b08 || flags >= 32) return undefined;
   let start = 10;
@@ -55,12 +56,17 @@ function zstdFrameEnd(bytes: Buffer): number {
 /** Node joins frames too. */
 function unzstdFrame(bytes: Buffer, maxOutputLength: number): Buffer | undefined {
   if (bytes.readUInt32LE(0) !== 0xfd2fb528 || zstdFrameEnd(bytes) !== bytes.length) return undefined;
+  const { constants, zstdDecompressSync } = zlibLibrary();
   return zstdDecompressSync(bytes, { maxOutputLength, params: { [constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG } });
 }
 
 const DECODERS: ReadonlyMap<string, Decoder> = new Map<string, Decoder>([
   ['gzip', gunzipMember],
-  ['br', (bytes, maxOutputLength) => whole(brotliDecompressSync(bytes, { info: true, maxOutputLength }), bytes.length)],
+  [
+    'br',
+    (bytes, maxOutputLength) =>
+      whole(zlibLibrary().brotliDecompressSync(bytes, { info: true, maxOutputLength }), bytes.length),
+  ],
   ['zstd', unzstdFrame],
 ]);
 

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer';
-import { constants, gunzipSync } from 'node:zlib';
 import { Refusal } from '../../api/refusal.ts';
 import { quote } from '../../api/text.ts';
 import { codingOf } from './coding.ts';
 import { malformed } from './fields.ts';
+import { zlibLibrary } from './libraries.ts';
 import { MAX_GIT_COMMAND_BYTES } from './limits.ts';
 
 export interface RefUpdate {
@@ -110,6 +110,7 @@ function readPlain(bytes: Buffer): Push | Refusal | undefined {
 
 /** Inflates ever longer starts of the body, so that the pack behind the commands is left alone. */
 function readGzipped(bytes: Buffer): Push | Refusal | undefined {
+  const { constants, gunzipSync } = zlibLibrary();
   const options = { finishFlush: constants.Z_SYNC_FLUSH, maxOutputLength: 4 * MAX_GIT_COMMAND_BYTES };
   for (let length = 1024; length <= 2 * MAX_GIT_COMMAND_BYTES; length *= 2) {
     let push;
