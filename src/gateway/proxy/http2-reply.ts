@@ -78,6 +78,8 @@ export class Http2Reply implements Reply, OpenReply {
   end(trailers: HeaderList): void {
     const stream = this.#stream;
     this.#connection.replies.delete(this);
+    // node:http2 resets a stream that was never read. With the client's window full, that would overtake the end.
+    stream.resume();
     stream.once('wantTrailers', () => stream.sendTrailers(fields(trailers))).end();
   }
 
