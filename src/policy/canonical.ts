@@ -20,6 +20,11 @@ const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const CONTENT_TYPE = /^([\w!#$&^.+-]+\/[\w!#$&^.+-]+)[ \t]*(?:;(?:[^",]|"(?:[^"\\]|\\.)*")*)?$/;
 const NO_QUERY: readonly QueryParameter[] = [];
 
+/** For a head that no parser has held to the limit. */
+export function oversizedHead(target: string, headers: HeaderList): Refusal | undefined {
+  return headers.reduce((sum, text) => sum + text.length, target.length) > MAX_HEAD_BYTES ? HEAD_TOO_LARGE : undefined;
+}
+
 function malformed(detail: string): Refusal {
   return new Refusal('malformed-request', detail);
 }
@@ -40,7 +45,8 @@ export function requestFromUrl(
 ): RawRequest | Refusal {
   const parts = splitUrl(url);
   if (!parts) return new Refusal('invalid-url', 'The URL must start with https:// or http://.');
-  if (headers.reduce((sum, text) => sum + text.length, url.length) > MAX_HEAD_BYTES) return HEAD_TOO_LARGE;
+  const oversized = oversizedHead(url, headers);
+  if (oversized) return oversized;
   let websocket = false;
   const trimmed: string[] = [];
   for (let at = 0; at < headers.length; at += 2) {

@@ -1,4 +1,4 @@
-// Each way out of the pipeline, through a real gateway. The last test holds the log against all that went before.
+// Each way out of the pipeline, through a real gateway. The last tests look back over all that went before.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createConnection } from 'node:net';
@@ -14,6 +14,7 @@ import { runCli } from '../support/programs.ts';
 import { startUpstream, upstreamAuthority } from '../support/upstream.ts';
 import { folderOf, NAMED, sealedIn, SECRET, startSealed, trackerPolicy } from './gateways.ts';
 import { headsIn } from './logs.ts';
+import { STAGED } from './staged-outcomes.ts';
 
 const ANSWERS: Record<string, (response: any) => unknown> = {
   '/ok/missing': (response) => response.writeHead(404).end(),
@@ -179,6 +180,13 @@ test('bytes that are not HTTP, outside a tunnel and inside one', async () => {
   }
 });
 
+test('bytes that are not HTTP/2, in a tunnel that agreed on it', async () => {
+  const socket = await tunnel(gateway, origin, { ALPNProtocols: ['h2'] });
+  socket.on('error', () => {}).write('this is no connection preface\r\n\r\n');
+  await ends('malformed-request');
+  socket.destroy();
+});
+
 test('a tunnel without the password', async () => {
   (await connect({ ...gateway, password: undefined }, new URL(origin).host)).socket.destroy();
   await ends('proxy-auth-required');
@@ -269,4 +277,12 @@ test('shutdown ends what is open, and the log then holds exactly one outcome for
   const { records, pinnedRecords, crashes } = verifyLog(folderOf(gateway), headsIn(gateway.events));
   assert.deepEqual([pinnedRecords, crashes], [records, 0]);
   assert.ok(!(JSON.stringify(sealed) + gateway.output()).includes(SECRET));
+});
+
+test('every reason has a case, above or among the staged ones', () => {
+  const seen = new Set(calls().map(({ reason }) => reason));
+  assert.deepEqual(
+    Object.keys(REASONS).filter((reason) => !seen.has(reason) && !(reason in STAGED)),
+    [],
+  );
 });

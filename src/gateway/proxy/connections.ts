@@ -18,6 +18,8 @@ const SWEEP_MS = 5000;
 const DRAIN_IDLE_MS = 1000;
 const DRAIN_SWEEP_MS = 100;
 
+export const FELL_SILENT = new Refusal('client-timeout', 'The connection fell silent.');
+
 /** A CONNECT that was accepted. */
 export interface Tunnel {
   readonly caller: Caller;
@@ -47,6 +49,8 @@ export class Connection implements Listed {
   closing = false;
   /** It brought bytes that are not HTTP. */
   broken = false;
+  /** It is being closed for its silence. */
+  silent = false;
   moved = 0;
   movedAt = performance.now();
 
@@ -123,7 +127,8 @@ export class Connections {
       if (moved !== connection.moved) [connection.moved, connection.movedAt] = [moved, now];
       const limit = replies.size > 0 ? CLIENT_IDLE_LIMIT_MS : Math.min(idleLimitMs, opening ? HEAD_LIMIT_MS : Infinity);
       if (now - connection.movedAt <= limit) continue;
-      for (const reply of replies.all()) reply.interrupt(new Refusal('client-timeout', 'The connection fell silent.'));
+      connection.silent = true;
+      for (const reply of replies.all()) reply.interrupt(FELL_SILENT);
       socket.destroy();
     }
   }

@@ -49,7 +49,7 @@ export class ProxyDoor {
     this.connections = new Connections(options.budget);
     const tunnels = new Tunnels(options, (socket, connection, protocol) => {
       this.connections.alias(socket, connection);
-      if (protocol === 'h2') serveHttp2(socket, connection, connection.tunnel as Tunnel, options.handle);
+      if (protocol === 'h2') serveHttp2(socket, connection, connection.tunnel as Tunnel, options);
       else this.server.emit('connection', socket.resume());
     });
     const server = createServer({

@@ -1,9 +1,11 @@
 import { type IncomingHttpHeaders, performServerHandshake, type ServerHttp2Stream } from 'node:http2';
 import type { Duplex } from 'node:stream';
+import { Refusal } from '../../api/refusal.ts';
 import type { RawRequest } from '../../policy/action.ts';
-import { MAX_HEAD_BYTES, MAX_HEADERS } from '../../policy/canonical.ts';
+import { MAX_HEAD_BYTES, MAX_HEADERS, oversizedHead } from '../../policy/canonical.ts';
 import { CALL_BYTES } from '../budget.ts';
 import type { Exchange } from '../exchange.ts';
+import type { TurnAway } from '../turn-away.ts';
 import { type Connection, FAREWELL_MS, type Tunnel } from './connections.ts';
 import { Http2Reply } from './http2-reply.ts';
 import { SendAway } from './send-away.ts';
@@ -15,6 +17,8 @@ const STREAM_WINDOW = 64 * 1024;
 const SESSION_WINDOW = 4 * 1024 * 1024;
 /** Megabytes. Past it node:http2 refuses new streams, and it goes on counting what cancelled ones had queued. */
 const SESSION_MEMORY = 4096;
+
+const NOT_HTTP2 = new Refusal('malformed-request', 'The connection is not valid HTTP/2.');
 
 function ignore(): void {}
 
@@ -47,21 +51,24 @@ export function serveHttp2(
   socket: Duplex,
   connection: Connection,
   tunnel: Tunnel,
-  handle: (exchange: Exchange) => void,
+  { handle, turnAway }: { handle: (exchange: Exchange) => void; turnAway: TurnAway },
 ): void {
   const session = performServerHandshake(socket, {
     maxSessionMemory: SESSION_MEMORY,
-    // Above our own limit, so that the agent is told why.
+    // Both limits on a head are above our own, so that the agent is told why, and the call is recorded.
     maxHeaderListPairs: 2 * MAX_HEADERS,
     settings: {
       maxConcurrentStreams: MAX_STREAMS,
       initialWindowSize: STREAM_WINDOW,
-      maxHeaderListSize: MAX_HEAD_BYTES,
+      maxHeaderListSize: 2 * MAX_HEAD_BYTES,
     },
   });
   const sendAway = new SendAway(session, connection);
   connection.session = session;
-  session.on('error', () => socket.destroy());
+  session.on('error', ({ code }: NodeJS.ErrnoException) => {
+    if (code === 'ERR_HTTP2_ERROR') turnAway({ address: connection.address }, NOT_HTTP2, false);
+    socket.destroy();
+  });
   session.setLocalWindowSize(SESSION_WINDOW);
   socket.once('end', () => socket.destroy());
   session.on('stream', (stream: ServerHttp2Stream, fields: IncomingHttpHeaders, _flags: number, raw: string[]) => {
@@ -77,7 +84,7 @@ export function serveHttp2(
       if (fields.expect?.toLowerCase() === '100-continue' && !stream.headersSent) reply.interim(100, []);
       return stream;
     };
-    const defect = full ?? tunnelDefect(tunnel);
+    const defect = full ?? oversizedHead(request.target, request.headers) ?? tunnelDefect(tunnel);
     const start = (): void => {
       handle({ door: 'proxy', caller: tunnel.caller, request, defect, openBody, reply });
       if (stream.closed || stream.destroyed) reply.interrupt();

@@ -12,7 +12,7 @@ import type { Budget } from '../budget.ts';
 import type { Certificates } from '../certificates.ts';
 import { demandProof, type Judge } from '../judge.ts';
 import type { Stranger, TurnAway } from '../turn-away.ts';
-import type { Connection, Tunnel } from './connections.ts';
+import { type Connection, FELL_SILENT, type Tunnel } from './connections.ts';
 import { responseOn, sendRefusal } from './http1-reply.ts';
 import { wireRefusal } from './refusal-forms.ts';
 import { callerOf, tunnelDefect } from './target.ts';
@@ -130,7 +130,7 @@ export class Tunnels {
       return { caller, scheme: 'https', authority, strayName: agrees ? undefined : name };
     };
     const abandon = (): void => void secure.destroy();
-    const failed = (): void => this.#failed(opening, tunnelDefect(tunnel()), cause);
+    const failed = (): void => this.#failed(opening, connection.silent ? FELL_SILENT : tunnelDefect(tunnel()), cause);
     // Outside a tls.Server, protocol errors after the handshake come only as `_tlsError`.
     secure.on('error', fail).on('_tlsError', fail).on('end', abandon).on('close', failed);
     secure.once('secure', () => {
@@ -147,10 +147,10 @@ export class Tunnels {
     this.#serve(socket, connection, http2 ? 'h2' : 'h1');
   }
 
-  #failed({ caller, agent, origin }: Opening, mismatch: Refusal | undefined, cause: string): void {
-    const refusal = mismatch ?? new Refusal('client-tls-failed', `The TLS handshake failed: ${cause}.`);
+  #failed({ caller, agent, origin }: Opening, known: Refusal | undefined, cause: string): void {
+    const refusal = known ?? new Refusal('client-tls-failed', `The TLS handshake failed: ${cause}.`);
     this.#options.turnAway({ address: caller.address, method: 'CONNECT', origin: origin.text, agent }, refusal, false);
-    if (mismatch || this.#warned.has(agent.uid)) return;
+    if (known || this.#warned.has(agent.uid)) return;
     this.#warned.set(agent.uid, true);
     const fields = { namespace: agent.namespace, pod: agent.pod, host: origin.host, cause };
     this.#options.log.warn(fields, 'client rejected our CA, or left during the handshake');
