@@ -178,3 +178,18 @@ test('it says when the gateway or the console has gone, and follows a gateway th
   assert.deepEqual(await once(command, 'exit'), [0, null]);
   await shows('#offline', 'The console has stopped');
 });
+
+test('the page shows the latest 200 calls that fit its filter, of the latest 1,000', async () => {
+  await page.getByRole('link', { name: 'Live calls' }).click();
+  await page.evaluate(async (module) => {
+    const call = { time: new Date().toISOString(), outcome: 'completed', method: 'GET', origin: 'https://a.test' };
+    const calls = Array.from({ length: 1001 }, (_, at) => ({ ...call, path: `/number-${at}-` }));
+    (await import(module)).addCalls(calls, { replace: true });
+  }, `${link}calls.js`);
+  const rows = (filter: string) =>
+    page
+      .getByLabel('Filter calls')
+      .fill(filter)
+      .then(() => page.locator('#calls-rows > details').count());
+  assert.deepEqual([await rows('number'), await rows('number-1-'), await rows('number-0-')], [200, 1, 0]);
+});
