@@ -2,11 +2,11 @@ import { once } from 'node:events';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
 import type { Log } from '../../api/log.ts';
 import { errorMessage } from '../../api/text.ts';
 import { adminServer } from '../../gateway/admin.ts';
 import { Gateway } from '../../gateway/gateway.ts';
+import { limitHeapGrowth } from '../../gateway/heap-room.ts';
 import { openOperator } from '../../operator/server.ts';
 import { parseDestination } from '../../policy/address.ts';
 import type { Network } from '../../policy/network.ts';
@@ -73,8 +73,7 @@ export async function serve(options: ServeOptions): Promise<never> {
   const { stateDir, operatorListen } = options;
   const log = openLog();
   refuseOpenProxy(options);
-  // V8 would let the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=25');
+  limitHeapGrowth();
   await makeStateDir(stateDir);
   const { ceilings, ...policy } = await openPolicy(options, log);
   const upstream = upstreamFrom(options, ceilings);
