@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { Refusal } from '../../src/api/refusal.ts';
+import { explain } from '../../src/policy/nearest.ts';
 import { bearer, credential } from '../support/manifests.ts';
 import { grant, ORIGIN, policyOf } from './judging.ts';
 
@@ -119,4 +121,26 @@ test('a refusal says which address, segment or limit is at fault', () => {
     rule: 'r0',
     route: '/a/**',
   });
+});
+
+test('every reason has its place in the order of the checks', () => {
+  const { snapshot } = policyOf([grant('a', {}), grant('b', {})]);
+  const [a, b] = [...snapshot.permissions.values()].map(({ rules: [rule] }) => ({ rule, pattern: rule.paths[0] }));
+  const explained = (...misses) =>
+    explain(
+      { named: 'default/key', hits: [] },
+      misses.map(([route, reason]) => ({ ...route, refusal: new Refusal(reason, '') })),
+    );
+  const order =
+    `permission-expired credential-suspended credential-unavailable credential-expired credential-not-allowed
+    path-not-allowed upgrade-not-allowed query-not-allowed agent-credential header-not-allowed body-not-allowed
+    content-type-not-allowed body-too-large body-malformed graphql-not-allowed mcp-not-allowed git-not-allowed
+    schema-failed condition-failed`.split(/\s+/);
+  for (const [at, reason] of order.slice(1).entries())
+    assert.equal(explained([a, order[at]], [b, reason]).reason, reason);
+  for (const routes of [
+    [a, b],
+    [b, a],
+  ])
+    assert.equal(explained(...routes.map((route) => [route, 'schema-failed'])).notes.permission, 'default/a');
 });

@@ -21,3 +21,19 @@ test('random keys of letters and digits are masked', () => {
     [],
   );
 });
+
+test('plain words and versions are kept up to 64 characters, and a key among them masks the segment', () => {
+  const words = 'word-'.repeat(12);
+  for (const kept of [
+    'README',
+    'oauth2',
+    'v10',
+    'v1beta',
+    'v1beta10',
+    `${words}word`,
+    'x-face-face-face-face',
+    'face-face-face-face-x',
+  ])
+    assert.equal(maskPath(kept), kept);
+  for (const key of [`${words}words`, 'key-B04XYZ12', '7abc']) assert.equal(maskPath(key), MASK, key);
+});
