@@ -1,69 +1,27 @@
-const GRAM_BYTES = 4;
+import { GRAM_BYTES, GramSieve, PAIR_BYTES, PairSieve, runCount, type Sieve } from './sieves.ts';
+
 /** One sample in each cache line: memory is the limit beyond that. */
 const MAX_STRIDE = 64;
-/** So that about one sample in this many is looked at for nothing. */
-const FILTER_BITS_EACH = 256;
-/** 32 KiB, which stays in the processor's nearest caches. */
-const MAX_FILTER_BITS_LOG = 18;
+/** With a needle shorter than this, pairs are sampled. Longer strides gain too little to pay for their false alarms. */
+const PAIRS_BELOW_BYTES = 20;
 
 export type Span = readonly [start: number, end: number];
 
-/** A run of four bytes, and where it is in a needle. */
-interface Gram {
+/** Where in a needle a sample's bytes are. */
+interface Place {
   readonly value: number;
   readonly needle: Buffer;
   readonly offset: number;
 }
 
-function gramCount(needle: Buffer, most: number): number {
-  return Math.min(most, needle.length - GRAM_BYTES + 1);
-}
-
-/** Says of a gram that it is surely not among those added, or that it may be. */
-class GramFilter {
-  readonly #shift: number;
-  readonly #words: Int32Array;
-
-  /** Of the first `mostEach` grams of each needle. */
-  constructor(needles: readonly Buffer[], mostEach: number) {
-    const count = needles.reduce((sum, needle) => sum + gramCount(needle, mostEach), 0);
-    const bitsLog = Math.min(MAX_FILTER_BITS_LOG, Math.ceil(Math.log2(FILTER_BITS_EACH * (count + 1))));
-    this.#shift = 32 - bitsLog;
-    this.#words = new Int32Array(2 ** (bitsLog - 5));
-    for (const needle of needles) {
-      for (let offset = gramCount(needle, mostEach) - 1; offset >= 0; offset--) {
-        const bit = this.#bitOf(needle.readInt32LE(offset));
-        this.#words[bit >> 5] = (this.#words[bit >> 5] as number) | (1 << bit);
-      }
-    }
-  }
-
-  mayHave(gram: number): boolean {
-    const bit = this.#bitOf(gram);
-    return ((this.#words[bit >> 5] as number) & (1 << bit)) !== 0;
-  }
-
-  /** The first of `from`, `from + stride` and so on whose gram may be among them, or -1. */
-  next(data: DataView, from: number, stride: number): number {
-    for (let at = from, last = data.byteLength - GRAM_BYTES; at <= last; at += stride) {
-      if (this.mayHave(data.getInt32(at, true))) return at;
-    }
-    return -1;
-  }
-
-  #bitOf(gram: number): number {
-    return Math.imul(gram, 0x9e3779b1) >>> this.#shift;
-  }
-}
-
-function gramsOf(needles: readonly Buffer[], mostEach: number): Gram[] {
-  const grams: Gram[] = [];
+function placesOf(needles: readonly Buffer[], width: number, mostEach: number): Map<number, Place[]> {
+  const places: Place[] = [];
   for (const needle of needles) {
-    for (let offset = 0; offset < gramCount(needle, mostEach); offset++) {
-      grams.push({ value: needle.readInt32LE(offset), needle, offset });
+    for (let offset = 0; offset < runCount(needle, width, mostEach); offset++) {
+      places.push({ value: needle.readIntLE(offset, width), needle, offset });
     }
   }
-  return grams;
+  return Map.groupBy(places, ({ value }) => value);
 }
 
 /** Whether `data` has the first `count` bytes of `needle` at `start`. */
@@ -74,39 +32,39 @@ function holds(data: Buffer, start: number, needle: Buffer, count: number): bool
 }
 
 /**
- * Looks for several byte strings at once, each at least four bytes long. Any occurrence covers one of the four-byte
- * samples taken every `stride` bytes, so only those are looked up, and a hundred needles cost little more than one.
+ * Looks for several byte strings at once, each at least five bytes long. Any occurrence covers one of the samples
+ * taken every few bytes, so only those are looked up, and a hundred needles cost little more than one.
  */
 export class Search {
   readonly longest: number;
   readonly #needles: readonly Buffer[];
   readonly #shortest: number;
-  readonly #stride: number;
-  readonly #sampled: GramFilter;
-  readonly #anywhere: GramFilter;
+  readonly #sampled: GramSieve;
+  readonly #anywhere: GramSieve;
   readonly #byFirstByte: ReadonlyMap<number | undefined, readonly Buffer[]>;
-  #places: ReadonlyMap<number, readonly Gram[]> | undefined;
+  #sieve: Sieve | undefined;
+  #places: ReadonlyMap<number, readonly Place[]> | undefined;
 
   constructor(needles: readonly Buffer[]) {
     const lengths = needles.map(({ length }) => length);
     this.#needles = needles;
     this.#shortest = lengths.reduce((a, b) => Math.min(a, b), Infinity);
     this.longest = lengths.reduce((a, b) => Math.max(a, b), 0);
-    this.#stride = Math.min(MAX_STRIDE, this.#shortest - GRAM_BYTES + 1);
-    this.#sampled = new GramFilter(needles, this.#stride);
-    const sampledWhole = this.longest <= this.#stride + GRAM_BYTES - 1;
-    this.#anywhere = sampledWhole ? this.#sampled : new GramFilter(needles, Infinity);
+    const stride = this.#strideFor(GRAM_BYTES);
+    this.#sampled = new GramSieve(needles, stride);
+    this.#anywhere = this.longest < stride + GRAM_BYTES ? this.#sampled : new GramSieve(needles, Infinity);
     this.#byFirstByte = Map.groupBy(needles, (needle) => needle[0]);
   }
 
   /** Adds every occurrence to `found`, overlapping ones too, with `base` added to its place. */
   find(data: Buffer, base: number, found: Span[]): void {
     if (data.length < this.#shortest) return;
-    const stride = this.#stride;
+    const sieve = (this.#sieve ??= this.#chooseSieve());
+    const stride = this.#strideFor(sieve.width);
     const view = new DataView(data.buffer, data.byteOffset, data.length);
-    for (let at = -1; (at = this.#sampled.next(view, at + stride, stride)) !== -1;) {
-      this.#places ??= Map.groupBy(gramsOf(this.#needles, stride), ({ value }) => value);
-      for (const { needle, offset } of this.#places.get(view.getInt32(at, true)) ?? []) {
+    for (let at = -1; (at = sieve.next(view, at + stride, stride)) !== -1;) {
+      this.#places ??= placesOf(this.#needles, sieve.width, stride);
+      for (const { needle, offset } of this.#places.get(data.readIntLE(at, sieve.width)) ?? []) {
         const start = at - offset;
         if (holds(data, start, needle, needle.length)) found.push([base + start, base + start + needle.length]);
       }
@@ -115,7 +73,8 @@ export class Search {
 
   /** False only if no needle is in `text`, whose characters are bytes. */
   mayBeIn(text: string): boolean {
-    for (let at = this.#stride - 1; at <= text.length - GRAM_BYTES; at += this.#stride) {
+    const stride = this.#strideFor(GRAM_BYTES);
+    for (let at = stride - 1; at <= text.length - GRAM_BYTES; at += stride) {
       let gram = 0;
       for (let byte = GRAM_BYTES - 1; byte >= 0; byte--) gram = (gram << 8) | text.charCodeAt(at + byte);
       if (this.#sampled.mayHave(gram)) return true;
@@ -131,13 +90,29 @@ export class Search {
 
   /** How many bytes at the end of `data` could be the beginning of a needle. */
   unfinished(data: Buffer): number {
-    const far = data.length >= GRAM_BYTES && this.#anywhere.mayHave(data.readInt32LE(data.length - GRAM_BYTES));
-    for (let count = Math.min(data.length, (far ? this.longest : GRAM_BYTES) - 1); count > 0; count--) {
+    for (let count = Math.min(data.length, this.longest - 1, this.#reach(data)); count > 0; count--) {
       const start = data.length - count;
       for (const needle of this.#byFirstByte.get(data[start]) ?? []) {
         if (count < needle.length && holds(data, start, needle, count)) return count;
       }
     }
     return 0;
+  }
+
+  /** No longer end of `data` is part of a needle, since it would hold a gram that none has. */
+  #reach(data: Buffer): number {
+    const most = Math.min(data.length, this.longest);
+    let count = GRAM_BYTES;
+    while (count <= most && this.#anywhere.mayHave(data.readInt32LE(data.length - count))) count += GRAM_BYTES;
+    return count - 1;
+  }
+
+  #strideFor(width: number): number {
+    return Math.min(MAX_STRIDE, this.#shortest - width + 1) | 0;
+  }
+
+  #chooseSieve(): Sieve {
+    if (this.#shortest >= PAIRS_BELOW_BYTES) return this.#sampled;
+    return new PairSieve(this.#needles, this.#strideFor(PAIR_BYTES), this.#anywhere);
   }
 }
