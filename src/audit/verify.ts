@@ -77,9 +77,11 @@ function missedHead(chain: Chain, head: Head): Damage {
   if (head.segment < chain.signed.first.segment) {
     return new Damage(file, `${which} is in a pruned segment and proves nothing of what is left: give a later one`);
   }
+  // A sound copy that is older than the head looks just like a log that was cut.
+  const older = head.records < chain.records ? '' : ', unless this is a copy from before that head: then pull again';
   return head.records > chain.records
-    ? new Damage(file, `the log ends at record ${chain.records}, before ${which}: its tail was cut`)
-    : new Damage(file, `${which} is not in the log: it was cut or rewritten there or earlier`);
+    ? new Damage(file, `the log ends at record ${chain.records}, before ${which}: its tail was cut${older}`)
+    : new Damage(file, `${which} is not in the log: it was cut or rewritten there or earlier${older}`);
 }
 
 /** Needs no decryption key. Each of `heads` must be a checkpoint of this log. Throws `Damage`. */

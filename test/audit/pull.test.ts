@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, statSync, truncateSync } from 'node:fs';
 import { get, type ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { logBytes } from '../../src/audit/verify.ts';
+import { logBytes, verifyLog } from '../../src/audit/verify.ts';
 import { pullLog } from '../../src/audit/pull.ts';
 import { routeAudit } from '../../src/audit/routes.ts';
 import { localReplica } from '../../src/operator/client.ts';
@@ -47,6 +47,19 @@ test('pull brings every call so far, signed, and later only what is new', async 
   assert.deepEqual([records, unsignedRecords, fetchedBytes], [18, 0, logBytes([copy]) - before]);
   assert.equal((await entriesIn(copy)).length, 9);
   assert.equal((await pullLog(replica, copy)).fetchedBytes, 0);
+});
+
+test('a copy fails against a later head, says that it may only be old, and passes once pulled again', async (t) => {
+  const { audit, calls, heads, replica, stop } = await serving();
+  t.after(stop);
+  const copy = scratchDir();
+  await pullLog(replica, copy);
+  await calls(1);
+  await audit.checkpoint();
+  const later = heads().slice(-1);
+  assert.throws(() => verifyLog(copy, later), /tail was cut, unless this is a copy from before that head/);
+  await pullLog(replica, copy);
+  assert.equal(verifyLog(copy, later).pinnedRecords, 2);
 });
 
 test('a log that was rolled back, rewritten or begun anew is reported, and the copy stays as it was', async (t) => {
