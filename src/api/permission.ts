@@ -13,7 +13,9 @@ const subject = z.strictObject({
 });
 
 const body = z.strictObject({
-  contentTypes: names.optional().describe('Media types, "type/*" or "*". schema, graphql, mcp and git imply theirs.'),
+  contentTypes: names
+    .optional()
+    .describe('Media types, "type/*" or "*". schema, graphql, mcp, multipart and git imply theirs.'),
   maxBytes: byteCount.optional().describe('Default: 1 MiB if the body is inspected, 100 MiB if it is streamed.'),
   schema: z.record(z.string(), z.unknown()).optional().describe('A JSON Schema that the body must fit.'),
   graphql: z
@@ -27,6 +29,10 @@ const body = z.strictObject({
     .strictObject({ tools: names.optional().describe('Names of tools.') })
     .optional()
     .describe('The MCP tools that may be called.'),
+  multipart: z
+    .strictObject({ fields: names.min(1).describe('Names of parts. A final "*" makes a prefix.') })
+    .optional()
+    .describe('The fields that a multipart form may have. What they hold is not read.'),
   git: z
     .strictObject({
       refs: names.min(1).describe('Full names, such as "refs/heads/agent/*".'),

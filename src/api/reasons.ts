@@ -102,7 +102,7 @@ export const REASONS = {
   'content-type-not-allowed': denied('details', `Send a listed type, ${ASK} to add it to body.contentTypes.`),
   'body-too-large': denied('details', `Send less, ${ASK} to raise body.maxBytes.`, 413),
   'body-malformed': denied('details', 'Send a body that can be read in only one way, in UTF-8.', 400),
-  'schema-failed': denied('details', `Change the named field, ${ASK} to widen body.schema.`),
+  'schema-failed': denied('details', `Change the named field, ${ASK} to widen the rule's body.`),
   'condition-failed': denied('details', `Meet the rule's condition, ${ASK} to change it.`),
   'graphql-not-allowed': denied('details', `Select only listed root fields, ${ASK} to add this one.`),
   'mcp-not-allowed': denied('details', `Call only listed tools, ${ASK} to add this one.`),

@@ -32,6 +32,7 @@ function limitsOf({ body, conditions = [], rateLimit, websocket }: RuleSpec): st
     ...listed('queries', body?.graphql?.queries),
     ...listed('mutations', body?.graphql?.mutations),
     ...listed('tools', body?.mcp?.tools),
+    ...listed('fields', body?.multipart?.fields),
     ...listed('refs', body?.git?.refs),
     ...conditions.map(({ expression }) => `only if ${expression}`),
     ...(rateLimit ? [`${rateLimit.cost ?? 'calls'}: ${rateLimit.requests} per ${rateLimit.per}`] : []),

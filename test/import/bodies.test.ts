@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { describing, FORM, imported, posting } from './imported.ts';
+import { describing, FORM, imported, multipart, posting } from './imported.ts';
 
 const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` });
 const object = (properties: object, more = {}) => ({ type: 'object', properties, ...more });
@@ -226,7 +226,7 @@ test('a type that is not parsed is reported, or refused where it would get round
       '/both': taking('application/json', 'application/xml'),
       '/xml': taking('application/xml'),
       '/any': taking('*/*'),
-      '/upload': taking('multipart/form-data'),
+      '/upload': taking('multipart/mixed'),
       '/bytes': posting({ type: 'string', format: 'binary' }, 'image/png'),
     }),
   );
@@ -241,11 +241,7 @@ test('a type that is not parsed is reported, or refused where it would get round
     ['content-type-not-allowed', 'allow', 'content-type-not-allowed', 'schema-failed'],
   );
   assert.deepEqual(
-    [
-      sending('/upload', 'multipart/form-data; boundary=x'),
-      sending('/bytes', 'image/png'),
-      sending('/bytes', 'image/gif'),
-    ],
+    [sending('/upload', 'multipart/mixed; boundary=x'), sending('/bytes', 'image/png'), sending('/bytes', 'image/gif')],
     ['allow', 'allow', 'content-type-not-allowed'],
   );
   assert.deepEqual(notes, [
@@ -289,6 +285,9 @@ paths:
     ['age=1&toys[0]=a', 'age=1&b=2'].map((body) => judge('PUT /v2/pets', { body })),
     ['allow', 'schema-failed'],
   );
-  assert.equal(judge('PATCH /v2/pets', { body: '-', type: 'multipart/form-data; boundary=x' }), 'allow');
-  assert.deepEqual(policy.notes, ['shadowed-field POST /pets', 'repeated-field PUT /pets', 'multipart PATCH /pets']);
+  assert.deepEqual(
+    ['photo', 'name'].map((name) => judge('PATCH /v2/pets', multipart(name))),
+    ['allow', 'schema-failed'],
+  );
+  assert.deepEqual(policy.notes, ['shadowed-field POST /pets', 'repeated-field PUT /pets']);
 });

@@ -29,6 +29,12 @@ export function posting(schema: unknown, type = 'application/json', media: objec
   return { post: { requestBody: { required: true, content: { [type]: { schema, ...media } } } } };
 }
 
+/** A multipart form with these fields, as `judge` takes it. */
+export function multipart(...names: string[]) {
+  const parts = names.map((name) => `--x\r\nContent-Disposition: form-data; name="${name}"\r\n\r\n1\r\n`);
+  return { body: `${parts.join('')}--x--\r\n`, type: 'multipart/form-data; boundary=x' };
+}
+
 /** Imports a description, and reads the printed YAML back as the gateway would. */
 export function imported(description: object | string, options: any = {}) {
   const text = typeof description === 'string' ? description : JSON.stringify(description);

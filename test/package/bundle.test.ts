@@ -30,6 +30,11 @@ const cel = policy('cel', {
   conditions: [{ expression: 'body.id.lowerAscii().matches("^a") && timestamp(body.at).getFullYear() == 2030' }],
 });
 const graphql = policy('graphql', { body: { graphql: { queries: ['viewer'] } } });
+const upload = [
+  ...policy('upload', { body: { multipart: { fields: ['a'] } } }),
+  '-H',
+  'Content-Type: multipart/form-data; boundary=x',
+];
 writeFileSync(join(files, 'gzip'), gzipSync('{"id":"ab"}'));
 const gzip = ['-H', 'Content-Encoding: gzip', '-H', 'Content-Type: application/json', '-d', `@${files}/gzip`];
 
@@ -46,6 +51,7 @@ test('the bundle answers as the source does, with and without its cache', async 
     [1, ...cel, '-d', '{"id":"Ab"}'],
     [0, ...graphql, '-d', '{"query":"{viewer{id}}"}'],
     [1, ...graphql, '-d', '{"query":"{viewer"}'],
+    [0, ...upload, '-d', '--x\r\nContent-Disposition: form-data; name=a\r\n\r\n1\r\n--x--'],
     [2, ...policy('types', { methods: [], redirects: 'Follow', cookies: 'no' })],
     [2, ...policy('syntax', { conditions: [{ expression: '1 +' }] })],
   ];

@@ -388,7 +388,7 @@ spec:
                         type: object
                         properties:
                           contentTypes:
-                            description: Media types, "type/*" or "*". schema, graphql, mcp and git imply theirs.
+                            description: Media types, "type/*" or "*". schema, graphql, mcp, multipart and git imply theirs.
                             type: array
                             maxItems: 256
                             items:
@@ -452,6 +452,26 @@ spec:
                             x-kubernetes-validations:
                               - rule: 'size(dyn(self)) == (has(self.tools) ? 1 : 0)'
                                 message: has a field that is unknown or has no value; the fields here are tools
+                          multipart:
+                            description: The fields that a multipart form may have. What they hold is not read.
+                            type: object
+                            required:
+                              - fields
+                            properties:
+                              fields:
+                                description: Names of parts. A final "*" makes a prefix.
+                                type: array
+                                minItems: 1
+                                maxItems: 256
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 256
+                            nullable: true
+                            x-kubernetes-preserve-unknown-fields: true
+                            x-kubernetes-validations:
+                              - rule: 'size(dyn(self)) == (has(self.fields) ? 1 : 0)'
+                                message: has a field that is unknown or has no value; the fields here are fields
                           git:
                             description: The refs that a git push may update. "*" crosses "/".
                             type: object
@@ -488,8 +508,8 @@ spec:
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
-                          - rule: 'size(dyn(self)) == (has(self.contentTypes) ? 1 : 0) + (has(self.maxBytes) ? 1 : 0) + (has(self.schema) ? 1 : 0) + (has(self.graphql) ? 1 : 0) + (has(self.mcp) ? 1 : 0) + (has(self.git) ? 1 : 0)'
-                            message: has a field that is unknown or has no value; the fields here are contentTypes, maxBytes, schema, graphql, mcp, git
+                          - rule: 'size(dyn(self)) == (has(self.contentTypes) ? 1 : 0) + (has(self.maxBytes) ? 1 : 0) + (has(self.schema) ? 1 : 0) + (has(self.graphql) ? 1 : 0) + (has(self.mcp) ? 1 : 0) + (has(self.multipart) ? 1 : 0) + (has(self.git) ? 1 : 0)'
+                            message: has a field that is unknown or has no value; the fields here are contentTypes, maxBytes, schema, graphql, mcp, multipart, git
                       conditions:
                         description: CEL expressions that must all be true.
                         type: array

@@ -1,10 +1,13 @@
 import type { RuleSpec } from '../../api/permission.ts';
 import { quote } from '../../api/text.ts';
+import { DEFAULT_STREAMED_BYTES } from '../../policy/body-limits.ts';
+import { MULTIPART_TYPE } from '../../policy/body/multipart.ts';
 import type { Fields } from '../../policy/body/fields.ts';
 import { FORM_TYPE, JSON_TYPE } from '../../policy/body/request-body.ts';
 import type { Description } from './description.ts';
 import { formSchema } from './form-schema.ts';
 import { SchemaTranslator } from './json-schema.ts';
+import { multipartFields } from './multipart-fields.ts';
 import type { Remark } from './notes.ts';
 import type { Definition } from './operations.ts';
 import { fitSchema } from './schema-size.ts';
@@ -14,7 +17,7 @@ type RequestBody = NonNullable<Definition['requestBody']>;
 
 /** One way to send an operation's body. Each takes a rule, since a rule has one schema. */
 export interface BodyChoice {
-  readonly kind: 'json' | 'form' | 'upload' | 'empty';
+  readonly kind: 'json' | 'form' | 'multipart' | 'upload' | 'empty';
   readonly body?: RuleSpec['body'];
 }
 
@@ -56,6 +59,7 @@ export class Bodies {
     const { content = {}, required } = definition.requestBody ?? swaggerBody(definition) ?? {};
     const parsed = new Map<string, { kind: 'json' | 'form'; types: Set<string>; schema: Fields }>();
     const unparsed = new Map<string, boolean>();
+    let multipart: string[] | undefined;
     let mayBeEmpty = !required;
     for (const [written, media] of Object.entries(content)) {
       let type = (written.split(';', 1)[0] as string).trim().toLowerCase();
@@ -70,7 +74,9 @@ export class Bodies {
       }
       const kind = type === FORM_TYPE ? 'form' : JSON_TYPE.test(type) ? 'json' : undefined;
       if (!kind) {
-        unparsed.set(type, listsFields);
+        const names = type === MULTIPART_TYPE ? multipartFields(this.#description, shape, remark) : undefined;
+        if (names) multipart = names;
+        else unparsed.set(type, listsFields);
         continue;
       }
       if (kind === 'form') mayBeEmpty ||= shape.required.length === 0;
@@ -89,10 +95,11 @@ export class Bodies {
     }
     const streamed = [...unparsed].flatMap(([type, listsFields]) => {
       // A file can only be sent as multipart, whereas XML says what the JSON beside it would.
-      const multipart = type.startsWith('multipart/');
-      const dropped = parsed.size > 0 && !multipart && (listsFields || type.includes('*'));
+      const inParts = type.startsWith('multipart/');
+      const checked = parsed.size > 0 || (multipart !== undefined && type.includes('*'));
+      const dropped = checked && !inParts && (listsFields || type.includes('*'));
       if (dropped) remark('type-dropped', quote(type));
-      else if (multipart) remark('multipart');
+      else if (inParts) remark('multipart');
       else if (listsFields) remark('unparsed-body', quote(type));
       else if (type.includes('*')) remark('open-body');
       return dropped ? [] : type;
@@ -101,9 +108,12 @@ export class Bodies {
       kind,
       body: { contentTypes: [...types], schema: fitSchema(schema, remark) },
     }));
-    // An empty body fails any schema, and passes a rule that streams.
+    // An upload is as large whether or not its fields are checked.
+    if (multipart)
+      choices.push({ kind: 'multipart', body: { multipart: { fields: multipart }, maxBytes: DEFAULT_STREAMED_BYTES } });
+    // An empty body fails any schema, and passes the other rules.
     if (streamed.length > 0) choices.push({ kind: 'upload', body: { contentTypes: streamed } });
-    else if (mayBeEmpty || choices.length === 0) choices.push({ kind: 'empty' });
+    else if (!multipart && (mayBeEmpty || choices.length === 0)) choices.push({ kind: 'empty' });
     return choices;
   }
 }

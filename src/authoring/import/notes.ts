@@ -9,7 +9,8 @@ export const EFFECTS = {
 export type Effect = keyof typeof EFFECTS;
 
 export const CAUSES = {
-  multipart: ['wider', 'the fields of a multipart body are not checked'],
+  multipart: ['wider', 'this multipart body has no closed list of form fields, so its parts are not checked'],
+  'part-unread': ['wider', 'a part of a multipart form has fields of its own, which are not checked'],
   'unparsed-body': ['wider', 'only JSON and forms are parsed, so the fields of this body are not checked'],
   'schema-cut': ['wider', 'the schema is too large for one rule, so its deepest fields are not checked'],
   'keyword-dropped': ['wider', 'a schema keyword is unknown, malformed or not RE2, and is not checked'],

@@ -7,7 +7,8 @@ import type { Import, Part } from './openapi.ts';
 const EVERYWHERE = [
   'In paths, queries, headers and forms, names and listed values are checked. Types, bounds, patterns, the values in',
   'lists and most required parameters are left to the server. In JSON, format is not checked and oneOf is read as anyOf.',
-  'A body may be 1 MiB if it is parsed and 100 MiB if not, until you set body.maxBytes.',
+  'Of a multipart form only the names are checked, and it is held in memory for that.',
+  'A body may be 1 MiB if it is JSON or a URL-encoded form and 100 MiB if not, until you set body.maxBytes.',
 ];
 
 /** A note on servers or keys often holds for every operation, and listing them all would bury the other notes. */

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { FieldPath } from '../../api/manifest.ts';
 import { quote } from '../../api/text.ts';
 import { isSafeMethod } from '../../policy/action.ts';
+import { MULTIPART_TYPE } from '../../policy/body/multipart.ts';
 import { allowsMethod } from '../../policy/fit.ts';
 import type { Permission, Rule } from '../../policy/model.ts';
 import { coversOrigin } from '../../policy/origin.ts';
@@ -66,6 +67,8 @@ function lostConstraint(rule: Rule, guard: Rule): string | undefined {
   if (!rule.paths.some((path) => guard.paths.some((guarded) => coversPath(path, guarded)))) return undefined;
   if (constrainsBody(rule)) return undefined;
   if (constrainsBody(guard)) return rule.body ? 'limits on the body' : undefined;
+  if (guard.spec.body?.multipart && !rule.spec.body?.multipart && rule.body?.types.has(MULTIPART_TYPE))
+    return 'list of fields';
   if (rule.spec.conditions?.length) return undefined;
   if (guard.spec.conditions?.length) return 'conditions';
   const passes = (name: string): boolean => rule.query.allow.has(name) && !rule.query.deny.has(name);

@@ -65,7 +65,7 @@ function weigh(
   body: ReadBody | undefined,
 ): true | Refusal | string {
   const { spec, inspection } = match.rule;
-  const listed = spec.body?.graphql ?? spec.body?.mcp ?? spec.body?.git;
+  const listed = spec.body?.graphql ?? spec.body?.mcp ?? spec.body?.multipart ?? spec.body?.git;
   const lack = lackedByRule(spec, call) ?? (listed && !body ? 'the body' : undefined);
   if (lack !== undefined && !(listed && body)) return lack;
   // A rule that reads the body only to show it or to ask about it refuses nothing for what is in it.

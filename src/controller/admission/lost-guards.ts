@@ -12,7 +12,7 @@ const OF_RULE = [
   ['response'],
   ['query', 'deny'],
   ['headers', 'deny'],
-  ...['schema', 'graphql', 'mcp', 'git'].map((name) => ['body', name]),
+  ...['schema', 'graphql', 'mcp', 'multipart', 'git'].map((name) => ['body', name]),
 ];
 
 function has(object: unknown, path: readonly string[]): boolean {

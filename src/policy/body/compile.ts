@@ -2,12 +2,13 @@ import type { RuleSpec } from '../../api/permission.ts';
 import { Refusal } from '../../api/refusal.ts';
 import { type Report, within } from '../spec.ts';
 import { RuleExpressions } from './cel/rule-expressions.ts';
-import { type Content, contentReader } from './content.ts';
+import { type Content, contentReader, unread } from './content.ts';
 import { compilePointers, gatherEvidence } from './evidence.ts';
 import { checkGit, GIT_FETCH_TYPE, GIT_PUSH_TYPE, gitOperations, type GitSpec, judgePush, pushOf } from './git.ts';
 import { compileGraphql, graphqlOperations } from './graphql.ts';
 import type { Inspection, Subject } from './inspection.ts';
 import { compileMcp, mcpOperations } from './mcp.ts';
+import { compileMultipart, MULTIPART_TYPE } from './multipart.ts';
 import { recordable } from './operations.ts';
 import { compileSchema } from './schema/schema.ts';
 
@@ -26,6 +27,7 @@ const UNINSPECTED: Inspection = {
 
 export function impliedContentTypes(body: RuleSpec['body']): string[] {
   if (body?.git) return [GIT_PUSH_TYPE, GIT_FETCH_TYPE];
+  if (body?.multipart) return [MULTIPART_TYPE];
   return body?.graphql || body?.mcp || body?.schema ? ['application/json'] : [];
 }
 
@@ -48,6 +50,15 @@ function gitInspection(spec: GitSpec, head: Inspection): Inspection {
       return push instanceof Refusal ? push : ((push && judgePush(spec, push)) ?? head.judge(subject));
     },
     operations: ({ action, body }) => recordable(pushOf(action, body), gitOperations),
+  };
+}
+
+function multipartInspection(fields: readonly string[], head: Inspection): Inspection {
+  const judge = compileMultipart(fields);
+  return {
+    ...head,
+    reads: 'whole',
+    judge: (subject) => (subject.body ? judge(subject.body) : unread(subject)) ?? head.judge(subject),
   };
 }
 
@@ -91,11 +102,17 @@ function wholeInspection(rule: RuleSpec, expressions: RuleExpressions, report: R
 export function compileInspection(rule: RuleSpec, report: Report): Inspection {
   const { body, conditions, approval, rateLimit, evidence } = rule;
   const structured = body?.schema ?? body?.graphql ?? body?.mcp;
-  if (!(structured ?? body?.git ?? conditions ?? approval ?? rateLimit?.cost ?? evidence)) return UNINSPECTED;
+  if (!(structured ?? body?.git ?? body?.multipart ?? conditions ?? approval ?? rateLimit?.cost ?? evidence))
+    return UNINSPECTED;
   const expressions = new RuleExpressions(rule, report);
   const whole = structured !== undefined || expressions.readsBody || Boolean(evidence?.length);
   if (body?.graphql && body.mcp) report(['body', 'mcp'], 'cannot be combined with graphql: write two rules');
-  if (rule.websocket && structured) report(['websocket'], 'would let messages pass that body does not judge');
+  if (rule.websocket && (structured ?? body?.multipart))
+    report(['websocket'], 'would let messages pass that body does not judge');
+  if (body?.multipart) {
+    if (whole || body.git) report(['body', 'multipart'], 'cannot be combined with anything else that reads the body');
+    return multipartInspection(body.multipart.fields, headInspection(rule, expressions));
+  }
   if (body?.git) {
     checkGit(body.git, within(report, 'body', 'git'));
     if (whole) report(['body', 'git'], 'cannot be combined with anything that reads the body as JSON or a form');

@@ -24,6 +24,10 @@ function graphqlOf(document: Document): readonly RootField[] | Refusal {
   return fields;
 }
 
+export function unread({ action, body }: Subject): Refusal | undefined {
+  return body || action.bodyLength === 0 ? undefined : malformed('The body was not read, so it cannot be judged.');
+}
+
 /** `names` are the top-level fields that the rule's schema and evidence speak of. */
 export function contentReader(
   spec: RuleSpec['body'],
@@ -31,9 +35,9 @@ export function contentReader(
 ): (subject: Subject) => Content | Refusal {
   const maxBytes = spec?.maxBytes ?? DEFAULT_INSPECTED_BYTES;
   const guarded = [...names, ...(spec?.graphql ? GRAPHQL_PARAMETERS : []), ...(spec?.mcp ? MCP_PARAMETERS : [])];
-  return ({ action, body }) => {
-    if (!body && action.bodyLength !== 0) return malformed('The body was not read, so it cannot be judged.');
-    const document = body?.document(maxBytes) ?? EMPTY;
+  return (subject) => {
+    const { action, body } = subject;
+    const document = unread(subject) ?? body?.document(maxBytes) ?? EMPTY;
     if (document instanceof Refusal) return document;
     const graphql = spec?.graphql && graphqlOf(document);
     if (graphql instanceof Refusal) return graphql;

@@ -20,6 +20,13 @@ export const FORM_NAMING: Naming = {
   },
 };
 
+/** The readings of a field's name, unless no form may have it. */
+export function readFieldName(name: string): readonly string[] | Refusal {
+  const readings = FORM_NAMING.readings(name);
+  const usable = FIELD_NAME.test(name) && !readings.some((reading) => /(?:^|\[)__proto__\]?$/.test(reading));
+  return usable ? readings : malformed(`The form may not have a field named ${quote(name)}.`);
+}
+
 function clash(earlier: string, name: string): Refusal {
   if (earlier !== name) return malformed(`The form has both ${quote(earlier)} and ${quote(name)}: send only one.`);
   return malformed(`The form has ${quote(name)} twice. Number the items of a list: name[0], name[1].`);
@@ -37,10 +44,8 @@ export function parseForm(text: string): Document | Refusal {
   const leaves = new Map<string, string>();
   const parents = new Map<string, string>();
   for (const { name } of parameters) {
-    const readings = FORM_NAMING.readings(name);
-    if (!FIELD_NAME.test(name) || readings.some((reading) => /(?:^|\[)__proto__\]?$/.test(reading))) {
-      return malformed(`The form may not have a field named ${quote(name)}.`);
-    }
+    const readings = readFieldName(name);
+    if (readings instanceof Refusal) return readings;
     const whole = readings.at(-1) as string;
     const earlier = parents.get(whole) ?? readings.map((reading) => leaves.get(reading)).find(Boolean);
     if (earlier !== undefined) return clash(earlier, name);

@@ -13,5 +13,8 @@ export const ajvLibrary = once(() => require('ajv/dist/2020.js') as typeof impor
 export const celLibrary = once(() => require('@bufbuild/cel') as typeof import('@bufbuild/cel'));
 export const celExtensions = once(() => require('@bufbuild/cel/ext') as typeof import('@bufbuild/cel/ext'));
 export const graphqlLibrary = once(() => require('graphql/language/parser') as Pick<typeof import('graphql'), 'parse'>);
+export const multipartLibrary = once(
+  () => require('@remix-run/multipart-parser') as typeof import('@remix-run/multipart-parser'),
+);
 export const zlibLibrary = once(() => require('node:zlib') as typeof import('node:zlib'));
 export const re2Library = once(() => require('re2js') as typeof import('re2js'));

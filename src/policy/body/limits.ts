@@ -10,6 +10,12 @@ export const MAX_JSON_NODES = 250_000;
 /** The commands that open a push: about 9,000 refs. */
 export const MAX_GIT_COMMAND_BYTES = 1024 * 1024;
 
+/** As many as the fields of any other form. */
+export const MAX_MULTIPART_PARTS = 1000;
+
+/** The headers of one part, which hold a name, a file name and a type. */
+export const MAX_PART_HEAD_BYTES = 8 * 1024;
+
 /** Over all documents of one request. Apollo's router allows 15,000. */
 export const MAX_GRAPHQL_TOKENS = 50_000;
 

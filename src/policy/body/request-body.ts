@@ -28,10 +28,14 @@ function parserFor(contentType: string): Parser | Refusal {
   return type === FORM_TYPE ? parseForm : parseJson;
 }
 
+export function overriding(key: string): Refusal {
+  return malformed(`The body may not have ${quote(key)}, which overrides the method.`);
+}
+
 function methodOverride({ value, naming }: Document): Refusal | undefined {
   if (!isFields(value)) return undefined;
   const key = Object.keys(value).find((name) => METHOD_OVERRIDES.has(naming.readings(name)[0] as string));
-  return key === undefined ? undefined : malformed(`The body may not have ${quote(key)}, which overrides the method.`);
+  return key === undefined ? undefined : overriding(key);
 }
 
 function parse(bytes: Buffer, parser: Parser): Document | Refusal {
@@ -47,7 +51,7 @@ function parse(bytes: Buffer, parser: Parser): Document | Refusal {
 export class RequestBody {
   readonly bytes: Buffer;
   readonly contentEncoding: string | undefined;
-  readonly #contentType: string;
+  readonly contentType: string;
   #document: Document | Refusal | undefined;
   /** The decoded size is at least this. */
   #size = 0;
@@ -55,7 +59,7 @@ export class RequestBody {
   constructor(bytes: Buffer, contentType: string | undefined, contentEncoding: string | undefined) {
     this.bytes = bytes;
     this.contentEncoding = contentEncoding;
-    this.#contentType = contentType ?? '';
+    this.contentType = contentType ?? '';
   }
 
   /** Rules have caps of their own, and each gets the answer that it would get alone. */
@@ -66,7 +70,7 @@ export class RequestBody {
   }
 
   #read(maxBytes: number): void {
-    const parser = parserFor(this.#contentType);
+    const parser = parserFor(this.contentType);
     if (parser instanceof Refusal) {
       this.#document = parser;
       return;

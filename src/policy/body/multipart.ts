@@ -1,0 +1,100 @@
+import type { MultipartPart } from '@remix-run/multipart-parser';
+import { Refusal } from '../../api/refusal.ts';
+import { quote, quoteAll } from '../../api/text.ts';
+import { NameList } from '../name-list.ts';
+import { METHOD_OVERRIDES } from '../query.ts';
+import { codingOf } from './coding.ts';
+import { malformed } from './fields.ts';
+import { readFieldName } from './form.ts';
+import { multipartLibrary } from './libraries.ts';
+import { MAX_MULTIPART_PARTS, MAX_PART_HEAD_BYTES } from './limits.ts';
+import { overriding, type RequestBody } from './request-body.ts';
+
+export const MULTIPART_TYPE = 'multipart/form-data';
+
+// Servers differ on escapes, repeats and the order of parameters, and some search a header for "name=" or "boundary="
+// wherever it stands. So only the spellings that clients write pass.
+const CONTENT_TYPE =
+  /^[^;]+(?:; ?charset=(?:utf|UTF)-8)?; ?boundary=(?:[\w'+.-]+|"[\w'+./:=-]+")(?:; ?charset=(?:utf|UTF)-8)?$/;
+const DISPOSITION =
+  /^form-data; ?name=(?:"[^"\\;\p{Cc}]*"|[\w.+-]+)(?:; ?filename=(?:"[^"\\;\p{Cc}]*"|[\w.+-]+))?(?:; ?filename\*=(?:utf|UTF)-8''[\w%.~+-]*)?$/u;
+const PART_HEADERS: ReadonlyMap<string, RegExp> = new Map([
+  ['content-disposition', DISPOSITION],
+  ['content-type', /^(?!multipart\/)[\w.+-]+\/[\w.+-]+(?:; ?(?![\w-]*name)[\w-]+=(?:[\w.+-]+|"[\w.+, -]+"))*$/i],
+  ['content-transfer-encoding', /^(?:binary|[78]bit)$/i],
+  ['content-length', /^\d+$/],
+]);
+
+function partsOf(bytes: Buffer, boundary: string): MultipartPart[] | Refusal {
+  const { parseMultipart, MaxHeaderSizeExceededError, MaxPartsExceededError } = multipartLibrary();
+  const limits = { maxParts: MAX_MULTIPART_PARTS, maxHeaderSize: MAX_PART_HEAD_BYTES, maxFileSize: bytes.length };
+  try {
+    // Reading the headers throws unless they are UTF-8.
+    return [...parseMultipart(bytes, { boundary, ...limits })].filter((part) => part.headers);
+  } catch (error) {
+    if (error instanceof MaxPartsExceededError) return malformed(`The form has over ${MAX_MULTIPART_PARTS} parts.`);
+    if (error instanceof MaxHeaderSizeExceededError)
+      return malformed(`A part of the form has over ${MAX_PART_HEAD_BYTES} bytes of headers.`);
+    return malformed('The body is not a whole multipart form with this boundary.');
+  }
+}
+
+/** Whether the parts, written out again, are the body. Then the library passed over nothing that a server may read. */
+function accountsFor(parts: readonly MultipartPart[], bytes: Buffer, boundary: string): boolean {
+  const delimiter = `--${boundary}`;
+  const folded = (text: Buffer): string => text.toString('latin1').toLowerCase();
+  let at = 0;
+  for (const { headers, size } of parts) {
+    const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+    const head = Buffer.from(`${delimiter}\r\n${lines.join('')}\r\n`);
+    if (folded(bytes.subarray(at, at + head.length)) !== folded(head)) return false;
+    const end = at + head.length + size + '\r\n'.length;
+    // Many servers take a delimiter after a bare line feed, or anywhere.
+    if (bytes.indexOf(delimiter, at + delimiter.length) !== end) return false;
+    at = end;
+  }
+  const rest = bytes.toString('latin1', at, at + `${delimiter}--\r\n`.length + 1);
+  return rest === `${delimiter}--` || rest === `${delimiter}--\r\n`;
+}
+
+function judgeHeaders({ headers, size }: MultipartPart): Refusal | undefined {
+  for (const [name, value = ''] of Object.entries(headers)) {
+    if (PART_HEADERS.get(name)?.test(value) && (name !== 'content-length' || Number(value) === size)) continue;
+    return malformed(`A part of the form has ${quote(`${name}: ${value}`)}, which servers read in different ways.`);
+  }
+  return undefined;
+}
+
+function namesIn({ bytes, contentType, contentEncoding }: RequestBody): string[] | Refusal {
+  if (contentType.split(';', 1)[0]?.trim().toLowerCase() !== MULTIPART_TYPE)
+    return new Refusal('content-type-not-allowed', `The rule lists fields, so the body must be ${MULTIPART_TYPE}.`);
+  if (codingOf(contentEncoding) !== undefined) return malformed('A multipart form may not be compressed.');
+  const boundary = CONTENT_TYPE.test(contentType) && multipartLibrary().getMultipartBoundary(contentType);
+  if (!boundary || /boundary=/i.test(boundary))
+    return malformed('The Content-Type must have one plain boundary, and no other parameter but a charset of UTF-8.');
+  const parts = partsOf(bytes, boundary);
+  if (parts instanceof Refusal) return parts;
+  if (!accountsFor(parts, bytes, boundary)) {
+    return malformed(
+      'The form must have CRLF line ends, each header once, nothing around its parts, and its boundary in none of them.',
+    );
+  }
+  return parts.map(judgeHeaders).find(Boolean) ?? parts.map(({ name = '' }) => name);
+}
+
+/** Judges the names of a form's parts. What they hold is not read. */
+export function compileMultipart(fields: readonly string[]): (body: RequestBody) => Refusal | undefined {
+  const listed = new NameList(fields);
+  return (body) => {
+    const names = body.bytes.length === 0 ? [] : namesIn(body);
+    if (names instanceof Refusal) return names;
+    for (const name of names) {
+      const readings = readFieldName(name);
+      if (readings instanceof Refusal) return readings;
+      if (METHOD_OVERRIDES.has(readings[0] as string)) return overriding(name);
+      if (!listed.has(name))
+        return new Refusal('schema-failed', `The form may not have ${quote(name)}, only ${quoteAll(fields)}.`);
+    }
+    return undefined;
+  };
+}
