@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { objectKey } from '../api/group.ts';
+import { linesOf } from '../api/lines.ts';
 import type { Log } from '../api/log.ts';
 import { ApiError, type Cluster, describeFault, hasStatus, type Status } from './cluster.ts';
 
@@ -62,18 +63,6 @@ type WatchEvent<Raw> =
 
 function keyOf({ metadata: { namespace, name } }: KubeObject): string {
   return namespace === undefined ? name : objectKey(namespace, name);
-}
-
-/** A last line without its newline was cut off, and is dropped: the next watch starts before it. */
-async function* linesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<string> {
-  const decoder = new TextDecoder();
-  let partial = '';
-  for await (const chunk of chunks) {
-    const lines = decoder.decode(chunk, { stream: true }).split('\n');
-    lines[0] = partial + lines[0];
-    partial = lines.pop() ?? '';
-    yield* lines;
-  }
 }
 
 /** A local copy of one collection, kept current from construction until `close`, whatever the server does. */
@@ -188,14 +177,17 @@ export class ListWatch<Raw extends KubeObject, Kept = Raw> {
       timeoutMs: timeoutSeconds * 1250 + 1000,
       signal: this.#interrupt.signal,
     });
-    for await (const line of linesOf(chunks)) {
-      const event = JSON.parse(line) as WatchEvent<Raw>;
-      if (event.type === 'ERROR') throw new ApiError(`watch ${path}`, event.object);
-      this.#lastContact = performance.now();
-      resourceVersion = event.object.metadata.resourceVersion ?? resourceVersion;
-      if (event.type === 'BOOKMARK') continue;
-      const changes = this.#set(keyOf(event.object), event.type === 'DELETED' ? undefined : keep(event.object));
-      if (changes.length > 0) this.#announce(changes);
+    // A last line that was cut off is dropped, and the next watch starts before it.
+    for await (const lines of linesOf(chunks)) {
+      for (const line of lines) {
+        const event = JSON.parse(line) as WatchEvent<Raw>;
+        if (event.type === 'ERROR') throw new ApiError(`watch ${path}`, event.object);
+        this.#lastContact = performance.now();
+        resourceVersion = event.object.metadata.resourceVersion ?? resourceVersion;
+        if (event.type === 'BOOKMARK') continue;
+        const changes = this.#set(keyOf(event.object), event.type === 'DELETED' ? undefined : keep(event.object));
+        if (changes.length > 0) this.#announce(changes);
+      }
     }
     if (performance.now() - started < SHORTEST_WATCH_MS) throw new Error('the watch ended at once');
     this.#lastContact = performance.now();

@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import { linesOf } from '../../api/lines.ts';
 import { describeFailure, displayName, STANDARD_INPUT } from '../../files/manifests.ts';
 import { FileFaults } from '../../files/yaml-reader.ts';
 import { counted } from '../print.ts';
@@ -41,25 +42,22 @@ export function findInputs(paths: readonly string[]): Promise<Input[]> {
   return Promise.all(paths.map(inputAt));
 }
 
-async function* linesOf(path: string, onBytes: Reading['onBytes']): AsyncGenerator<string[]> {
-  const decoder = new TextDecoder();
-  let rest = '';
+async function* chunksOf(path: string, onBytes: Reading['onBytes']): AsyncGenerator<Buffer> {
+  const source = path === STANDARD_INPUT ? process.stdin : createReadStream(path, { highWaterMark: READ_BYTES });
+  for await (const chunk of source as AsyncIterable<Buffer>) {
+    onBytes(chunk.length);
+    yield chunk;
+  }
+  // A file's last line counts without its newline too.
+  yield Buffer.from('\n');
+}
+
+async function* linesIn(path: string, onBytes: Reading['onBytes']): AsyncGenerator<string[]> {
   try {
-    for await (const chunk of (path === STANDARD_INPUT
-      ? process.stdin
-      : createReadStream(path, { highWaterMark: READ_BYTES })) as AsyncIterable<Buffer>) {
-      onBytes(chunk.length);
-      const lines = decoder.decode(chunk, { stream: true }).split('\n');
-      lines[0] = rest + lines[0];
-      if (lines[0].length > MAX_LINE_LENGTH)
-        throw new Error(`a line is longer than ${MAX_LINE_LENGTH} characters; give one event a line`);
-      rest = lines.pop() as string;
-      yield lines;
-    }
+    yield* linesOf(chunksOf(path, onBytes), MAX_LINE_LENGTH);
   } catch (error) {
     throw new FileFaults([describeFailure(displayName(path), error)]);
   }
-  yield [rest];
 }
 
 /** `kubectl logs` may put a pod's name and a time before the object. */
@@ -79,7 +77,7 @@ async function readEvents(
   onBytes: Reading['onBytes'],
 ): Promise<string[]> {
   let [number, damaged, firstDamaged, dropped] = [0, 0, 0, 0];
-  for await (const lines of linesOf(path, onBytes)) {
+  for await (const lines of linesIn(path, onBytes)) {
     for (const line of lines) {
       number += 1;
       const object = objectIn(line);
