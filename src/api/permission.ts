@@ -85,6 +85,7 @@ const rule = z.strictObject({
       allow: names.optional().describe('Only these names pass.'),
       deny: names.optional().describe('All but these names pass.'),
       repeatable: names.optional().describe('Names that may be given more than once.'),
+      alsoInBody: names.optional().describe('Names that may stand beside a field of body.schema with the same name.'),
     })
     .optional()
     .describe('Absent: no query.'),

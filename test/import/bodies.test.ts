@@ -289,5 +289,9 @@ paths:
     ['photo', 'name'].map((name) => judge('PATCH /v2/pets', multipart(name))),
     ['allow', 'schema-failed'],
   );
+  assert.deepEqual(
+    ['name=b', 'state=off'].map((query) => judge(`POST /v2/pets?${query}`, { body: { name: 'a' } })),
+    ['allow', 'query-not-allowed'],
+  );
   assert.deepEqual(policy.notes, ['shadowed-field POST /pets', 'repeated-field PUT /pets']);
 });

@@ -342,11 +342,20 @@ spec:
                               minLength: 1
                               maxLength: 256
                             nullable: true
+                          alsoInBody:
+                            description: Names that may stand beside a field of body.schema with the same name.
+                            type: array
+                            maxItems: 256
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 256
+                            nullable: true
                         nullable: true
                         x-kubernetes-preserve-unknown-fields: true
                         x-kubernetes-validations:
-                          - rule: 'size(dyn(self)) == (has(self.allow) ? 1 : 0) + (has(self.deny) ? 1 : 0) + (has(self.repeatable) ? 1 : 0)'
-                            message: has a field that is unknown or has no value; the fields here are allow, deny, repeatable
+                          - rule: 'size(dyn(self)) == (has(self.allow) ? 1 : 0) + (has(self.deny) ? 1 : 0) + (has(self.repeatable) ? 1 : 0) + (has(self.alsoInBody) ? 1 : 0)'
+                            message: has a field that is unknown or has no value; the fields here are allow, deny, repeatable, alsoInBody
                       headers:
                         description: 'Absent: only the baseline headers.'
                         type: object

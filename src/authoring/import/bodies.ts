@@ -4,6 +4,7 @@ import { DEFAULT_STREAMED_BYTES } from '../../policy/body-limits.ts';
 import { MULTIPART_TYPE } from '../../policy/body/multipart.ts';
 import type { Fields } from '../../policy/body/fields.ts';
 import { FORM_TYPE, JSON_TYPE } from '../../policy/body/request-body.ts';
+import { stem } from '../../policy/body/shadowing.ts';
 import type { Description } from './description.ts';
 import { formSchema } from './form-schema.ts';
 import { SchemaTranslator } from './json-schema.ts';
@@ -19,6 +20,8 @@ type RequestBody = NonNullable<Definition['requestBody']>;
 export interface BodyChoice {
   readonly kind: 'json' | 'form' | 'multipart' | 'upload' | 'empty';
   readonly body?: RuleSpec['body'];
+  /** The query parameters that are described under the name of one of its fields. */
+  readonly shared?: readonly string[];
 }
 
 /** Swagger 2.0 has the body among the parameters. */
@@ -57,7 +60,7 @@ export class Bodies {
 
   choicesOf(definition: Definition, remark: Remark): BodyChoice[] {
     const { content = {}, required } = definition.requestBody ?? swaggerBody(definition) ?? {};
-    const parsed = new Map<string, { kind: 'json' | 'form'; types: Set<string>; schema: Fields }>();
+    const parsed = new Map<string, { kind: 'json' | 'form'; types: Set<string>; schema: Fields; shared: string[] }>();
     const unparsed = new Map<string, boolean>();
     let multipart: string[] | undefined;
     let mayBeEmpty = !required;
@@ -83,15 +86,16 @@ export class Bodies {
       // Stripe gives each GET a form without fields.
       if (kind === 'form' && !listsFields && !shape.open) continue;
       if (fields.open && (fields.isObject || fields.isAny || kind === 'form')) remark('open-body');
-      for (const { name, in: place } of definition.parameters) {
-        if (place === 'query' && shape.properties.has(name)) remark('shadowed-field', name);
-      }
+      const stems = new Set(shape.properties.keys().map(stem));
+      const shared = definition.parameters.flatMap(({ name, in: place }) =>
+        place === 'query' && stems.has(stem(name)) ? name : [],
+      );
       const schema =
         kind === 'form'
           ? formSchema(this.#description, shape, media?.encoding, remark)
           : this.#translator.translate(media?.schema ?? {}, remark);
       const key = JSON.stringify([kind, schema]);
-      parsed.set(key, { kind, schema, types: new Set(parsed.get(key)?.types).add(type) });
+      parsed.set(key, { kind, schema, shared, types: new Set(parsed.get(key)?.types).add(type) });
     }
     const streamed = [...unparsed].flatMap(([type, listsFields]) => {
       // A file can only be sent as multipart, whereas XML says what the JSON beside it would.
@@ -104,8 +108,9 @@ export class Bodies {
       else if (type.includes('*')) remark('open-body');
       return dropped ? [] : type;
     });
-    const choices = [...parsed.values()].map(({ kind, types, schema }): BodyChoice => ({
+    const choices = [...parsed.values()].map(({ kind, types, schema, shared }): BodyChoice => ({
       kind,
+      shared,
       body: { contentTypes: [...types], schema: fitSchema(schema, remark) },
     }));
     // An upload is as large whether or not its fields are checked.

@@ -26,10 +26,10 @@ export const CAUSES = {
   'type-dropped': ['narrower', 'a content type is refused, since it would get round the schema'],
   'parameter-refused': ['narrower', 'a parameter cannot be allowed safely'],
   'repeated-field': ['narrower', 'a form may not repeat a name, so send lists as name[0], name[1]'],
-  'shadowed-field': ['narrower', 'a query parameter is named like a body field, and is refused beside a body'],
   subtypes: ['narrower', 'a discriminator lists no oneOf, so only the fields of the base schema pass'],
   'encoded-slash': ['narrower', 'a path parameter takes slashes only as %2F, since others could lead elsewhere'],
   'open-body': ['review', 'the description does not limit the fields of the body, so any pass'],
+  'shadowed-field': ['review', 'a body field may also come in the query, where the schema does not limit it'],
   'own-key': ['review', "a parameter seems to take a key, so the agent could bring an outsider's"],
   'no-credential': ['review', "it needs a key, and the agent's own is refused; give --credential"],
 } as const satisfies Record<string, readonly [Effect, string]>;

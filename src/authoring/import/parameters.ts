@@ -37,10 +37,17 @@ export class Parameters {
     this.#remark = remark;
   }
 
-  get fields(): Pick<RuleSpec, 'query' | 'headers' | 'cookies'> {
+  /** `shared` are the query parameters that are named like a field of the rule's body. */
+  fieldsBeside(shared: readonly string[] = []): Pick<RuleSpec, 'query' | 'headers' | 'cookies'> {
+    const alsoInBody = this.#query.intersection(new Set(shared));
+    for (const name of alsoInBody) this.#remark('shadowed-field', name);
     const list = (names: Set<string>): string[] | undefined => (names.size > 0 ? [...names] : undefined);
     return {
-      query: list(this.#query) && { allow: list(this.#query), repeatable: list(this.#repeatable) },
+      query: list(this.#query) && {
+        allow: list(this.#query),
+        repeatable: list(this.#repeatable),
+        alsoInBody: list(alsoInBody),
+      },
       headers: list(this.#headers) && { allow: list(this.#headers) },
       cookies: this.#cookies,
     };

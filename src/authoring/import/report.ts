@@ -21,7 +21,7 @@ function describeCause(cause: Cause, notes: readonly Note[]): string[] {
     const details = own.flatMap(({ detail }) => detail ?? []);
     return `    ${operation}${details.length > 0 ? `: ${details.join('; ')}` : ''}`;
   });
-  const general = effect === 'review' && cause !== 'open-body';
+  const general = cause === 'own-key' || cause === 'no-credential';
   const shown = (general || cause.startsWith('server-')) && lines.length > LISTED_OPERATIONS ? 1 : lines.length;
   const more = shown < lines.length ? [`    and ${lines.length - shown} more, which -o json lists`] : [];
   return [`  [${cause}] ${text} (${counted(lines.length, 'operation')})`, ...lines.slice(0, shown), ...more];

@@ -62,13 +62,13 @@ export class RuleWriter {
     }
     const fence = this.#map.fence(route, granted);
     const conditions = fitConditions(fence.conditions, [...route.conditions, ...parameters.conditions], remark);
-    const rules = this.#bodies.choicesOf(definition, remark).map(({ kind, body }, at): RuleSpec => ({
+    const rules = this.#bodies.choicesOf(definition, remark).map(({ kind, body, shared }, at): RuleSpec => ({
       name: claimName(nameOf(operation) + (at === 0 ? '' : `.${kind}`), this.#names),
       origins: [...origins],
       methods: [operation.method],
       paths: [fence.path],
       encodedSlash: route.slashed.length > 0 || undefined,
-      ...parameters.fields,
+      ...parameters.fieldsBeside(shared),
       conditions: conditions.length > 0 ? conditions : undefined,
       redirects: operation.statuses.some((status) => REDIRECTS.includes(status)) ? 'Reauthorize' : undefined,
       body,

@@ -69,7 +69,7 @@ function wholeInspection(rule: RuleSpec, expressions: RuleExpressions, report: R
   const mcp = body?.mcp && compileMcp(body.mcp);
   const pointers = compilePointers(evidence, within(report, 'evidence'));
   const shown = [...pointers.values()].flatMap((steps) => steps.slice(0, 1));
-  const read = contentReader(body, [...(schema?.names ?? []), ...shown]);
+  const read = contentReader(rule, [...(schema?.names ?? []), ...shown]);
   const readable = <T>(subject: Subject, use: (content: Content) => T): T | undefined => {
     const content = read(subject);
     return content instanceof Refusal ? undefined : use(content);
@@ -109,6 +109,9 @@ export function compileInspection(rule: RuleSpec, report: Report): Inspection {
   if (body?.graphql && body.mcp) report(['body', 'mcp'], 'cannot be combined with graphql: write two rules');
   if (rule.websocket && (structured ?? body?.multipart))
     report(['websocket'], 'would let messages pass that body does not judge');
+  // The server may take the query's value, which no condition or card would have seen.
+  if (rule.query?.alsoInBody && (body?.graphql || body?.mcp || expressions.readsBody || evidence?.length))
+    report(['query', 'alsoInBody'], 'cannot be combined with anything but body.schema that reads the body');
   if (body?.multipart) {
     if (whole || body.git) report(['body', 'multipart'], 'cannot be combined with anything else that reads the body');
     return multipartInspection(body.multipart.fields, headInspection(rule, expressions));

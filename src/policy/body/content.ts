@@ -1,5 +1,6 @@
 import type { RuleSpec } from '../../api/permission.ts';
 import { Refusal } from '../../api/refusal.ts';
+import type { QueryParameter } from '../query.ts';
 import { type Document, malformed } from './fields.ts';
 import { GRAPHQL_PARAMETERS, readGraphql, type RootField } from './graphql.ts';
 import type { Subject } from './inspection.ts';
@@ -30,11 +31,13 @@ export function unread({ action, body }: Subject): Refusal | undefined {
 
 /** `names` are the top-level fields that the rule's schema and evidence speak of. */
 export function contentReader(
-  spec: RuleSpec['body'],
+  { body: spec, query }: RuleSpec,
   names: readonly string[],
 ): (subject: Subject) => Content | Refusal {
   const maxBytes = spec?.maxBytes ?? DEFAULT_INSPECTED_BYTES;
   const guarded = [...names, ...(spec?.graphql ? GRAPHQL_PARAMETERS : []), ...(spec?.mcp ? MCP_PARAMETERS : [])];
+  const shared = new Set(query?.alsoInBody);
+  const mayShadow = ({ name, raw }: QueryParameter): boolean => !shared.has(name) || raw.includes(';');
   return (subject) => {
     const { action, body } = subject;
     const document = unread(subject) ?? body?.document(maxBytes) ?? EMPTY;
@@ -43,6 +46,6 @@ export function contentReader(
     if (graphql instanceof Refusal) return graphql;
     const mcp = spec?.mcp && readMcp(document.value, action.method);
     if (mcp instanceof Refusal) return mcp;
-    return judgeShadows(action.query, document, guarded) ?? { document, graphql, mcp };
+    return judgeShadows(action.query.filter(mayShadow), document, guarded) ?? { document, graphql, mcp };
   };
 }

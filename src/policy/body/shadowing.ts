@@ -10,7 +10,7 @@ export function behindSemicolons(query: readonly QueryParameter[]): QueryParamet
   return pieces.map(parseQuery).flatMap((parsed) => (parsed instanceof Refusal ? [] : parsed));
 }
 
-function stem(name: string): string {
+export function stem(name: string): string {
   return FORM_NAMING.readings(name)[0] as string;
 }
 
