@@ -15,7 +15,7 @@ const EVERYWHERE = [
 const LISTED_OPERATIONS = 10;
 
 function describeCause(cause: Cause, notes: readonly Note[]): string[] {
-  const [effect, text] = CAUSES[cause];
+  const [, text] = CAUSES[cause];
   const byOperation = Map.groupBy(notes, ({ operation }) => operation);
   const lines = [...byOperation].map(([operation, own]) => {
     const details = own.flatMap(({ detail }) => detail ?? []);
