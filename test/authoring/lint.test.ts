@@ -28,6 +28,7 @@ const csv = rule('csv', 'POST /v1/refunds', { body: { contentTypes: ['text/csv']
 const keyHeader = { headers: { allow: ['X-Api-Key'] } };
 const value = { name: 'main', key: 'token' };
 const pods = (podSelector: object) => ({ subjects: [{ podSelector }] });
+const upload = rule('upload', 'POST /v1/files', { body: { multipart: { fields: ['file'] } } });
 
 /** A check, a policy with that hole, and the nearest policy without it. */
 const HOLES: [string, object[], object[]][] = [
@@ -81,6 +82,11 @@ const HOLES: [string, object[], object[]][] = [
     'constraint-bypass',
     rules(refund({}), { ...csv, ...when('agent.pod == "a"') }),
     rules(refund({}), { ...csv, body: SHAPED_BODY }),
+  ],
+  [
+    'constraint-bypass',
+    rules(upload, rule('loose', 'POST /v1/files', { body: { contentTypes: ['multipart/form-data'] } })),
+    rules(upload, rule('image', 'POST /v1/files', { body: { contentTypes: ['image/png'] } })),
   ],
   ['any-method', rules(rule('r', '* /v1/issues')), rules(rule('r', 'GET,DELETE /v1/issues'))],
   ['any-header', rules({ ...read, headers: { allow: ['*'] } }), rules({ ...read, headers: { allow: ['X-Trace-*'] } })],

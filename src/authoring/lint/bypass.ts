@@ -76,8 +76,8 @@ function lostConstraint(rule: Rule, guard: Rule): string | undefined {
 }
 
 function guards(rule: Rule): boolean {
-  const { approval, rateLimit, conditions, query } = rule.spec;
-  return Boolean(approval ?? rateLimit ?? conditions ?? query?.deny) || constrainsBody(rule);
+  const { approval, rateLimit, conditions, query, body } = rule.spec;
+  return Boolean(approval ?? rateLimit ?? conditions ?? query?.deny ?? body?.multipart) || constrainsBody(rule);
 }
 
 function overlaps(rule: Rule, guard: Rule): boolean {
