@@ -181,7 +181,7 @@ test('what bodies did becomes GraphQL fields, MCP tools and git refs', () => {
 
 test('the review list has writes, private addresses, rare calls, own keys and unused grants', () => {
   const usual = Array(RARE_CALLS + 1).fill(
-    observed('GET /usual', { observed: 'allow', permission: 'default/old', rule: 'used' }),
+    observed('GET /usual', { observed: 'allow', address: '10.0.0.9', permission: 'default/old', rule: 'used' }),
   );
   const rare = Array(RARE_CALLS).fill(
     observed('DELETE /rare', { agentKey: 'k1', headerNames: ['authorization'], address: '10.0.0.9' }),

@@ -132,6 +132,8 @@ export function draftPolicy(inventory: Inventory, current: Snapshot | undefined)
     });
   }
   const order = Object.keys(CONCERNS);
-  draft.review.sort((a, b) => order.indexOf(a.concern) - order.indexOf(b.concern));
-  return draft;
+  // One agent may reach an origin through several permissions.
+  const distinct = new Map(draft.review.map((item) => [JSON.stringify(item), item]));
+  const review = [...distinct.values()].sort((a, b) => order.indexOf(a.concern) - order.indexOf(b.concern));
+  return { ...draft, review };
 }
