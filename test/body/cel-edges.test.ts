@@ -23,6 +23,7 @@ it('has no item outside a list, and no key that is not text', () => {
   const indexed = when('body.list[body.at] != 0');
   allowed(indexed({ list: [1, 2], at: 1 }));
   for (const at of [2, -1, 0.5]) refused(indexed({ list: [1, 2], at }), 'condition-failed', /is not met \(/);
+  refused(when('[[1] + [2]].all(two, size(two + [3]) == 3 && two[2] == 3)')(''), 'condition-failed', /is not met \(/);
   allowed(when('!(1 in body)')({ 1: true }));
 });
 
@@ -88,9 +89,9 @@ it('shows each kind of value in a summary, and the start of a list that is too l
 });
 
 it('leaves stack traces on for the rest of the process', () => {
-  const before = Error.stackTraceLimit;
+  Error.stackTraceLimit = 10;
   allowed(when('body.ok')({ ok: true }));
-  assert.equal(Error.stackTraceLimit, before);
+  assert.equal(Error.stackTraceLimit, 10);
 });
 
 function stepsOf(text: string, body: unknown): number {
@@ -117,6 +118,7 @@ const PRICES: [string, number, (count: number) => [string, unknown]][] = [
     (n) => ['size(body)', Object.fromEntries(list(n).map((at) => [`${at}`.padEnd(32), 1]))],
   ],
   ['a text with which keys are compared', 1, (n) => [`[body.all(k, true), '${list(n).join("','")}']`, {}]],
+  ['nothing for a node outside a loop', 0, (n) => [`[${list(n).join()}, body.all(x, true)]`, [1]]],
   ["a node of a loop's body", 1, (n) => [`body.all(x, [true, ${list(n).join()}][0])`, [1]]],
 ];
 

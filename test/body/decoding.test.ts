@@ -37,7 +37,7 @@ it('finds the end of a zstd frame past a dictionary id and a block of one repeat
 });
 
 it('refuses a skippable zstd frame, even one that is as long as a real frame would be', () => {
-  assert.equal(decoded(hex('502a4d18 20000000 00 0000d9 0000'.padEnd(85, '0')), 'zstd'), 'body-malformed');
+  assert.equal(decoded(hex('502a4d18 20000000 00 e10000'.padEnd(83, '0')), 'zstd'), 'body-malformed');
 });
 
 it('takes "identity" and an empty Content-Encoding for none', () => {
@@ -95,4 +95,9 @@ it('guards in the query only the first step of a pointer, and lets the query rep
 
 it('records no evidence for a rule that asks for none', () => {
   assert.equal(allowed(judging(condition('body.a'))({ a: true })).evidence, undefined);
+});
+
+it('refuses a form in which any one value is not UTF-8', () => {
+  assert.deepEqual(parseForm('a=1&b=%C3%A9').value, { a: '1', b: 'é' });
+  refused(parseForm('a=1&b=%E9'), 'body-malformed', /UTF-8/);
 });

@@ -124,7 +124,7 @@ it('writes no packet that is too large or empty', () => {
     return gitRefusalReport(Buffer.from(commands([ref], ' report-status')), undefined, 'x'.repeat(200));
   };
   assert.ok(explained(longest)?.includes('fff0ng '));
-  assert.equal(explained(longest + 1), undefined);
+  assert.equal(explained(longest + 1)?.length, undefined);
   const ref = 'refs/'.padEnd(995 - section('unpack ok\n', 'ng  no\n').length, 'a');
   const inner = section('unpack ok\n', `ng ${ref} no\n`);
   assert.equal(report(commands([ref], ' report-status side-band')), section(`\x01${inner}`));

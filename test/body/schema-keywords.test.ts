@@ -117,6 +117,19 @@ it('limits a chain of references', () => {
   assert.deepEqual(faultyFields(chain(MAX_SCHEMA_NESTING + 1)), ['$ref']);
 });
 
+it('follows references that fork, or run on for thousands, without running out of time or stack', () => {
+  const linked = (length: number, link: (next: object) => object) =>
+    faultyFields({
+      $ref: '#/$defs/0',
+      $defs: [...Array.from({ length }, (_, at) => link({ $ref: `#/$defs/${at + 1}` })), {}],
+    });
+  assert.deepEqual(
+    linked(30, (next) => ({ allOf: [next, next] })),
+    [],
+  );
+  assert.ok(linked(5000, (next) => next).includes('$ref'));
+});
+
 it('limits the instructions of a pattern', () => {
   // One for each letter, and two that every program has.
   const sized = (instructions: number) => faultyFields({ pattern: 'a'.repeat(instructions - 2) });

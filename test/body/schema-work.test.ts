@@ -4,6 +4,7 @@ import { JSON_NAMING } from '../../src/policy/body/fields.ts';
 import { MAX_SCHEMA_STEPS } from '../../src/policy/body/limits.ts';
 import { Closure } from '../../src/policy/body/schema/closure.ts';
 import { readGraph } from '../../src/policy/body/schema/graph.ts';
+import { compileSchemaPattern } from '../../src/policy/body/schema/pattern.ts';
 import { Validator } from '../../src/policy/body/schema/validator.ts';
 
 const list = (length: number, item: (at: number) => unknown = (at) => at) =>
@@ -42,3 +43,17 @@ const PRICES: [string, 'validating' | 'closing', number, (count: number) => [obj
 for (const [what, stage, price, make] of PRICES) {
   it(`${stage} counts ${what}`, () => assert.equal(stepsOf(...make(3))[stage] - stepsOf(...make(2))[stage], price));
 }
+
+it("counts one step for a text that a pattern's literal start settles, however long the text is", () => {
+  const tested = (source: string, start: string) => {
+    let spent = 0;
+    const budget = { steps: MAX_SCHEMA_STEPS, spend: (steps) => (spent += steps) };
+    return [compileSchemaPattern(source).test(start.padEnd(1000), budget), spent === 1];
+  };
+  assert.deepEqual(tested('^data:', 'data:'), [true, true]);
+  assert.deepEqual(tested('^a\\[b\\]', 'a[b]'), [true, true]);
+  assert.deepEqual(tested('^ab(c|d)', 'ax'), [false, true]);
+  assert.deepEqual(tested('^ab(?:c)', 'ax'), [false, true]);
+  assert.deepEqual(tested('^ab(c|d)', 'abx'), [false, false]);
+  assert.deepEqual(tested('x\\^b', 'x^b'), [true, false]);
+});

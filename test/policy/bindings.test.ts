@@ -33,12 +33,13 @@ test('a binding follows a path through two tricks at once, and trusts only a pla
 });
 
 test('a path with one reading costs what that does, and one with two must have a cost in both', () => {
-  const cost = (expression, path) => {
-    const result = policyOf([grant('p', { rateLimit: { ...rateLimit, cost: expression } })]).judge(path);
+  const cost = (expression, path, more?) => {
+    const result = policyOf([grant('p', { rateLimit: { ...rateLimit, cost: expression } }, more)]).judge(path);
     return result.reason ?? result.charges[0].cost;
   };
   const bySlash = 'request.path.endsWith("/") ? 1 : 5';
   assert.deepEqual([cost(bySlash, '/a/'), cost(bySlash, '/a//')], [1, 5]);
+  assert.equal(cost(bySlash, '/a/', { exception: true }), 1);
   const byNumber = 'int(request.path.substring(1))';
   assert.deepEqual([cost(byNumber, '/7'), cost(byNumber, '/7;a')], [7, 'condition-failed']);
 });

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { isGrpc } from '../../src/policy/action.ts';
+import { carriesKey } from '../../src/policy/own-key.ts';
 import { parseOrigin, parseOriginPattern } from '../../src/policy/origin.ts';
 import { PathIndex } from '../../src/policy/path-index.ts';
 import { matchPath, parsePathPattern } from '../../src/policy/path-pattern.ts';
@@ -106,4 +108,33 @@ test('"_method" in a body is refused only where a server would read a posted for
 test('a header that a rule allows and drops alike is dropped, and Expect never travels', () => {
   const { judge } = policyOf([grant('p', { headers: { allow: ['x-a', 'x-b'], drop: ['x-a'] } })]);
   assert.deepEqual(judge('/', { headers: { 'x-a': '1', 'x-b': '2', expect: 'trailers' } }).match.headers, ['x-b', '2']);
+});
+
+test('a denied name is found composed from its parts, and with brackets after the longest that folding makes', () => {
+  // The ligature folds to 18 characters.
+  const long = '\ufdfa'.repeat(56) + 'a'.repeat(16);
+  const { verdict } = policyOf([grant('p', { query: { deny: ['\u304c', long] } })]);
+  assert.deepEqual(
+    ['\u304b', '\u304b\u3099', `${long}[x]`].map((name) => verdict(`/?${encodeURIComponent(name)}=1`)),
+    ['allow', 'query-not-allowed', 'query-not-allowed'],
+  );
+});
+
+test('spaces do not hide an upgrade', () => {
+  const { verdict } = policyOf([grant('p', {})]);
+  assert.deepEqual(
+    [' h2c ', ' websocket '].map((upgrade) => verdict('/', { headers: { upgrade } })),
+    ['allow', 'upgrade-not-allowed'],
+  );
+});
+
+test('gRPC is told by the whole of its media type', () => {
+  const types = ['application/grpc', 'application/grpc+proto', 'Application/GRPC;a=1'];
+  assert.deepEqual([...types, 'application/grpc-web', 'x-application/grpc', undefined].filter(isGrpc), types);
+});
+
+test("an agent's own key is told by the last words of its name", () => {
+  const keys = ['token', 'X-Token', 'apikey', 'x-goog-api-key', 'auth_token', 'accessToken', 'Private-Token'];
+  const others = ['page_token', 'token_type', 'api-key-id', 'rapikey', 'api.key'];
+  assert.deepEqual([...keys, ...others].filter(carriesKey), keys);
 });
