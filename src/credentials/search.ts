@@ -26,9 +26,10 @@ function placesOf(needles: readonly Buffer[], width: number, mostEach: number): 
 
 /** Whether `data` has the first `count` bytes of `needle` at `start`. */
 function holds(data: Buffer, start: number, needle: Buffer, count: number): boolean {
-  const end = start + count;
-  if (data[start] !== needle[0] || data[end - 1] !== needle[count - 1]) return false;
-  return data.compare(needle, 0, count, start, end) === 0;
+  if (start < 0 || start + count > data.length) return false;
+  // Nearly always a byte or two decide, which is less work than a call to `compare`.
+  for (let at = count - 1; at >= 0; at--) if (data[start + at] !== needle[at]) return false;
+  return true;
 }
 
 /**
@@ -82,6 +83,11 @@ export class Search {
     return false;
   }
 
+  /** False only if no needle has these four bytes, the first of them lowest. */
+  mayHave(gram: number): boolean {
+    return this.#anywhere.mayHave(gram);
+  }
+
   /** Whether the first four bytes of `data` are anywhere in a needle. */
   continuedBy(data: Buffer): boolean {
     if (data.length < GRAM_BYTES || !this.#anywhere.mayHave(data.readInt32LE(0))) return false;
@@ -92,7 +98,9 @@ export class Search {
   unfinished(data: Buffer): number {
     for (let count = Math.min(data.length, this.longest - 1, this.#reach(data)); count > 0; count--) {
       const start = data.length - count;
-      for (const needle of this.#byFirstByte.get(data[start]) ?? []) {
+      const needles = this.#byFirstByte.get(data[start]);
+      if (!needles) continue;
+      for (const needle of needles) {
         if (count < needle.length && holds(data, start, needle, count)) return count;
       }
     }

@@ -1,5 +1,6 @@
 import { Search, type Span } from './search.ts';
-import { spellingsOf } from './spellings.ts';
+import { GRAM_BYTES } from './sieves.ts';
+import { MIN_MASKED_BYTES, spellingsOf } from './spellings.ts';
 
 /** What stands in for each byte of a secret. It is legal in a URL, JSON and UTF-8. */
 export const MASK = '*';
@@ -39,6 +40,14 @@ export class Secrets {
   /** How many bytes at the end of `data` could be the beginning of a secret. */
   unfinished(data: Buffer): number {
     return this.#searches.reduce((most, search) => Math.max(most, search.unfinished(data)), 0);
+  }
+
+  /** False only if no secret that starts in `before`, which is not empty, runs on into `after`. */
+  maySpan(before: Buffer, after: Buffer): boolean {
+    const ahead = GRAM_BYTES - 1;
+    if (before.length + ahead > MIN_MASKED_BYTES || after.length < ahead) return true;
+    const gram = (before[before.length - 1] as number) | (after.readUIntLE(0, ahead) << 8);
+    return this.#searches.some((search) => search.mayHave(gram));
   }
 
   /** Whether `data` starts like the rest of a secret whose beginning was lost. */

@@ -1,7 +1,7 @@
 export const GRAM_BYTES = 4;
 export const PAIR_BYTES = 2;
-/** So that about one sample in this many is looked at for nothing. */
-const FILTER_BITS_EACH = 256;
+/** With two bits set for each gram, about one sample in 500 is looked at for nothing. */
+const FILTER_BITS_EACH = 64;
 /** 32 KiB, which stays in the processor's nearest caches. */
 const MAX_FILTER_BITS_LOG = 18;
 
@@ -21,8 +21,13 @@ export function runCount(needle: Buffer, width: number, most: number): number {
   return Math.min(most, needle.length - width + 1);
 }
 
-const bitOf = (gram: number, shift: number): number => Math.imul(gram, 0x9e3779b1) >>> shift;
-const isSet = (words: Int32Array, bit: number): boolean => ((words[bit >> 5] as number) & (1 << bit)) !== 0;
+/** Its top bits, at most 13, choose a word of the filter. The ten below those choose two bits in that word. */
+const hashOf = (gram: number): number => Math.imul(gram, 0x9e3779b1);
+
+function isSet(words: Int32Array, shift: number, hash: number): boolean {
+  const word = words[hash >>> shift] as number;
+  return ((word >> (hash >> 14)) & (word >> (hash >> 9)) & 1) !== 0;
+}
 
 /** Says of a gram, a run of four bytes, that it is surely not among those added, or that it may be. */
 export class GramSieve implements Sieve {
@@ -34,18 +39,19 @@ export class GramSieve implements Sieve {
   constructor(needles: readonly Buffer[], mostEach: number) {
     const count = needles.reduce((sum, needle) => sum + runCount(needle, GRAM_BYTES, mostEach), 0);
     const bitsLog = Math.min(MAX_FILTER_BITS_LOG, Math.ceil(Math.log2(FILTER_BITS_EACH * (count + 1))));
-    this.#shift = 32 - bitsLog;
+    this.#shift = 32 - (bitsLog - 5);
     this.#words = new Int32Array(2 ** (bitsLog - 5));
     for (const needle of needles) {
       for (let offset = runCount(needle, GRAM_BYTES, mostEach) - 1; offset >= 0; offset--) {
-        const bit = bitOf(needle.readInt32LE(offset), this.#shift);
-        this.#words[bit >> 5] = (this.#words[bit >> 5] as number) | (1 << bit);
+        const hash = hashOf(needle.readInt32LE(offset));
+        const at = hash >>> this.#shift;
+        this.#words[at] = (this.#words[at] as number) | (1 << (hash >> 14)) | (1 << (hash >> 9));
       }
     }
   }
 
   mayHave(gram: number): boolean {
-    return isSet(this.#words, bitOf(gram, this.#shift));
+    return isSet(this.#words, this.#shift, hashOf(gram));
   }
 
   next(data: DataView, from: number, stride: number): number {
@@ -54,7 +60,7 @@ export class GramSieve implements Sieve {
     const step = stride | 0;
     const last = (data.byteLength - GRAM_BYTES) | 0;
     for (let at = from | 0; at <= last; at = (at + step) | 0) {
-      if (isSet(words, bitOf(data.getInt32(at, true), shift))) return at;
+      if (isSet(words, shift, hashOf(data.getInt32(at, true)))) return at;
     }
     return -1;
   }

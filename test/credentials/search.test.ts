@@ -2,8 +2,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import * as fc from 'fast-check';
 import { Search, type Span } from '../../src/credentials/search.ts';
+import { Secrets } from '../../src/credentials/secrets.ts';
 import { MIN_MASKED_BYTES } from '../../src/credentials/spellings.ts';
-import { runs } from './guarded.ts';
+import { Scanner } from '../../src/gateway/guard/scanner.ts';
+import { cutAt, runs } from './guarded.ts';
 
 function spansOf(search: Search, data: Buffer): string[] {
   const found: Span[] = [];
@@ -24,6 +26,20 @@ test('a needle of any length is found at any place, up to either end of the data
     for (let count = 1; count < length; count++) {
       assert.equal(search.unfinished(needle.subarray(0, count)), count);
       assert.equal(search.unfinished(Buffer.concat([Buffer.alloc(9), needle.subarray(0, count)])), count);
+    }
+  }
+});
+
+test('a short secret is found in a stream that is cut at any two places', () => {
+  for (const secret of ['q7Zx2k', 'q7Zx2kW', 'qq7qqé']) {
+    const [secrets, data] = [Secrets.of([secret]), Buffer.from(`...q${secret}...`)];
+    for (let cuts = 0; cuts < data.length ** 2; cuts++) {
+      const scanner = new Scanner(secrets);
+      const chunks = cutAt(data, [cuts % data.length, Math.floor(cuts / data.length)]);
+      assert.deepEqual(
+        chunks.flatMap((chunk) => scanner.scan(chunk) ?? []),
+        [[4, data.length - 3]],
+      );
     }
   }
 });

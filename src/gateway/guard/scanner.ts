@@ -35,7 +35,7 @@ export class Scanner {
     const secrets = this.#secrets;
     const found = secrets.find(chunk, this.position);
     let end = chunk;
-    if (this.#unfinished.length > 0) {
+    if (this.#unfinished.length > 0 && secrets.maySpan(this.#unfinished, chunk)) {
       const seam = Buffer.concat([this.#unfinished, chunk.subarray(0, secrets.longest)]);
       secrets.find(seam, this.settled, found);
       if (chunk.length <= secrets.longest) end = seam;
