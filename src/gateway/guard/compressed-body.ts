@@ -1,6 +1,7 @@
 import type { Refusal } from '../../api/refusal.ts';
 import type { Secrets } from '../../credentials/secrets.ts';
 import type { HeaderList } from '../../policy/action.ts';
+import { notePassed } from '../spent-buffers.ts';
 import { type BodyFilter, type BodySink, type Stop, unsafe } from './body-filter.ts';
 import { type Coding, type Decoder, decodeSmall, openDecoder, windowBytes } from './decoders.ts';
 import type { Footprint } from './footprint.ts';
@@ -19,6 +20,8 @@ const ECHO = unsafe('holds the secret, and is compressed, so it cannot be masked
 
 export interface CompressedOptions {
   readonly coding: Coding;
+  /** The body's declared length, or 0. */
+  readonly length: number;
   readonly secrets: Secrets;
   readonly sink: BodySink;
   readonly footprint: Footprint;
@@ -56,8 +59,8 @@ export class CompressedBody implements BodyFilter {
     this.#undecoded.push(chunk);
     this.#received += chunk.length;
     this.#paused = this.#received - this.#raw.position > BACKLOG_BYTES;
-    // By then a small body's end has usually come too.
-    if (!this.#decoding) queueMicrotask(() => this.#decodeNext());
+    // All that comes in this turn of the event loop shares one trip to the thread pool, and a small body needs none.
+    if (!this.#decoding) setImmediate(() => this.#decodeNext());
     this.#decoding = true;
     return !this.#paused;
   }
@@ -71,14 +74,16 @@ export class CompressedBody implements BodyFilter {
     this.#decoder?.destroy();
     this.#held = [];
     this.#undecoded = [];
+    this.#trailers = undefined;
   }
 
   #open(first: Buffer): Decoder {
-    const { coding, stop } = this.#options;
+    const { coding, length, stop } = this.#options;
     this.#windowBytes = windowBytes(coding, first);
-    return openDecoder(coding, first)
+    return openDecoder(coding, first, length)
       .on('error', () => stop(unsafe(`is not valid ${coding}`)))
       .on('data', (data: Buffer) => {
+        notePassed(data.length);
         const objection = this.#decoded.scan(data) ? ECHO : this.#excess(0);
         if (objection) stop(objection);
       });
@@ -99,6 +104,7 @@ export class CompressedBody implements BodyFilter {
     if (!first) return this.#trailers && this.#finish(this.#trailers);
     const chunk = second ? Buffer.concat(this.#undecoded) : first;
     this.#undecoded = [];
+    if (second) notePassed(chunk.length);
     const small = this.#trailers && !this.#decoder && decodeSmall(this.#options.coding, chunk);
     if (small) return this.#passWhole(chunk, small, this.#trailers as HeaderList);
     const decoder = (this.#decoder ??= this.#open(chunk));

@@ -1,6 +1,7 @@
 import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
 import { ZSTD_WINDOW_LOG } from '../../policy/body/coding.ts';
+
 /** Up to here, decoding on the spot holds other calls up for less time than a trip to the thread pool takes. */
 const SMALL_BYTES = 16 * 1024;
 const AT_ONCE = { info: true, chunkSize: 4096, maxOutputLength: 128 * 1024 };
@@ -23,9 +24,11 @@ export function isCoding(name: string): name is Coding {
   return Object.hasOwn(DECODERS, name);
 }
 
-export function openDecoder(coding: Coding, first: Buffer): Decoder {
-  // Each output buffer costs a trip to the thread pool, so a body that starts large gets large ones.
-  return DECODERS[coding](first.length < 4096 ? 16 * 1024 : 256 * 1024, first[0] as number);
+export function openDecoder(coding: Coding, first: Buffer, declaredLength: number): Decoder {
+  // Each output buffer costs a trip to the thread pool. A body that starts small may be a download too, but may as
+  // well be one of many quiet streams, which each keep their buffer.
+  const large = first.length >= 4096 || declaredLength > SMALL_BYTES;
+  return DECODERS[coding](large ? 256 * 1024 : 64 * 1024, first[0] as number);
 }
 
 /** How much of its output a decoder keeps to refer back to. A few bytes of input can fill it. */

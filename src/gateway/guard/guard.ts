@@ -2,7 +2,7 @@ import type { Duplex } from 'node:stream';
 import { Refusal } from '../../api/refusal.ts';
 import { quoteAll } from '../../api/text.ts';
 import type { Secrets } from '../../credentials/secrets.ts';
-import { type HeaderList, headerValue } from '../../policy/action.ts';
+import { type HeaderList, headerValue, isGrpc } from '../../policy/action.ts';
 import type { Rule } from '../../policy/model.ts';
 import type { ResponseSink } from '../../upstream/response-sink.ts';
 import { type BodyFilter, type BodySink, type Stop, unsafe } from './body-filter.ts';
@@ -29,7 +29,6 @@ export interface GuardedSink extends ResponseSink {
 
 /** S3 can hand an upload's `aws-chunked` back on an object that it stores plain. */
 const PLAIN_CODINGS: ReadonlySet<string> = new Set(['', 'identity', 'aws-chunked']);
-const GRPC = /^application\/grpc(?:$|[+;])/i;
 
 function valuesOf(headers: HeaderList, name: string): string[] {
   return headers.filter((_, at) => at % 2 === 1 && headers[at - 1] === name);
@@ -102,7 +101,8 @@ class Guard implements GuardedSink {
       if (declared) return this.#stop(this.#objection);
     }
     if (secrets && !(coding instanceof Refusal)) {
-      this.#body = this.#filter = coding ? this.#compressed(secrets, coding) : this.#plain(secrets, headers, length);
+      this.#filter = coding ? this.#compressed(secrets, coding, length || 0) : this.#plain(secrets, headers, length);
+      this.#body = this.#filter;
     }
     this.#sink.start(status, secrets ? maskStatusText(statusText, secrets) : statusText, headers);
   }
@@ -144,15 +144,16 @@ class Guard implements GuardedSink {
 
   #plain(secrets: Secrets, headers: HeaderList, length: number): BodyFilter {
     if (length >= 0) return new PlainBody(secrets, this.#sink, declaredLength(length));
-    const grpc = GRPC.test(headerValue(headers, 'content-type') ?? '');
+    const grpc = isGrpc(headerValue(headers, 'content-type'));
     return new PlainBody(secrets, this.#sink, grpc ? grpcMessages() : undefined);
   }
 
   /** It writes later than it is written to, so the agent's request for a pause is remembered here. */
-  #compressed(secrets: Secrets, coding: Coding): BodyFilter {
+  #compressed(secrets: Secrets, coding: Coding, length: number): BodyFilter {
     this.onDrain(this.#onDrain);
     return new CompressedBody({
       coding,
+      length,
       secrets,
       footprint: this.#footprint,
       sink: {
