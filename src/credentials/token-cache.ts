@@ -2,6 +2,7 @@ import { Refusal } from '../api/refusal.ts';
 import type { HeaderList } from '../policy/action.ts';
 import type { Permit } from '../policy/permit.ts';
 import { type Attached, type Attacher, withHeaders } from './attached.ts';
+import { Pace } from './pace.ts';
 import { Secrets } from './secrets.ts';
 
 /** A token is not sent in its last tenth, within these bounds: it must arrive alive, and servers round to seconds. */
@@ -13,6 +14,15 @@ const MAX_REFRESH_LEAD_MS = 5 * 60_000;
 export const REFRESH_RETRY_MS = 5000;
 /** A replaced token may still be good, and an upstream that logs requests can echo it later. */
 export const MASKED_TOKENS = 3;
+/**
+ * An agent may be able to provoke 401s, and issuers ration or bill tokens. Past this pace a token is dropped when its
+ * turn comes and used until then, since refusing calls would let one agent shut out all who share the credential.
+ */
+export const DROP_BURST = 5;
+export const DROP_INTERVAL_MS = 10_000;
+/** Past this pace of failures, calls get the last one again, so that retries cannot keep a failing endpoint down. */
+export const FAILURE_BURST = 10;
+export const FAILURE_INTERVAL_MS = 1000;
 
 export interface Issued {
   readonly lifetimeMs: number;
@@ -24,7 +34,7 @@ export interface Issued {
 interface Held {
   readonly headersFor: Issued['headersFor'];
   readonly secrets: Secrets;
-  readonly usableUntil: number;
+  usableUntil: number;
   refreshAt: number;
   readonly drop: () => void;
 }
@@ -38,19 +48,27 @@ export function cachedToken(
   let held: Held | undefined;
   let flight: { readonly permit: Permit; readonly result: Promise<Held | Refusal> } | undefined;
   let recent: Issued['masked'][] = [];
+  let failure: Refusal | undefined;
+  const drops = new Pace(DROP_BURST, DROP_INTERVAL_MS);
+  const failures = new Pace(FAILURE_BURST, FAILURE_INTERVAL_MS);
 
   function hold({ lifetimeMs, masked, headersFor }: Issued, askedAt: number): Held {
     const margin = Math.min(Math.max(lifetimeMs / 10, MIN_MARGIN_MS), MAX_MARGIN_MS, lifetimeMs / 2);
     const usable = lifetimeMs - margin;
     recent = [masked, ...recent].slice(0, MASKED_TOKENS);
+    let dropped = false;
     const token: Held = {
       headersFor,
       secrets: Secrets.of([...stored, ...recent.flat()]),
       usableUntil: askedAt + usable,
       refreshAt: askedAt + usable - Math.min(usable / 5, MAX_REFRESH_LEAD_MS),
-      // A late 401 for an older token says nothing of its successor.
       drop: () => {
-        if (held === token) held = undefined;
+        // A late 401 for an older token says nothing of its successor.
+        if (held !== token || dropped) return;
+        dropped = true;
+        const time = now();
+        token.usableUntil = Math.min(token.usableUntil, drops.take(time));
+        if (token.usableUntil <= time) held = undefined;
       },
     };
     return token;
@@ -63,7 +81,12 @@ export function cachedToken(
       () => new Refusal('token-request-failed', "The credential's token request could not be made."),
     );
     flight = undefined;
+    failure = undefined;
     if (!(issued instanceof Refusal)) return (held = hold(issued, askedAt));
+    if (issued.reason === 'token-request-failed') {
+      failure = issued;
+      failures.take(now());
+    }
     if (held) held.refreshAt = now() + REFRESH_RETRY_MS;
     return issued;
   }
@@ -86,6 +109,10 @@ export function cachedToken(
     if (held && time < held.usableUntil) {
       if (time >= held.refreshAt && !flight) void refresh(permit);
       return attach(held, permit, body, length);
+    }
+    if (failure && time < failures.nextAt) {
+      const retryAfterSeconds = Math.ceil((failures.nextAt - time) / 1000);
+      return new Refusal(failure.reason, failure.detail, { retryAfterSeconds });
     }
     return refresh(permit).then((token) => (token instanceof Refusal ? token : attach(token, permit, body, length)));
   };

@@ -3,7 +3,14 @@ import { test } from 'node:test';
 import { Refusal } from '../../src/api/refusal.ts';
 import { type Attached, Credentials } from '../../src/credentials/attach.ts';
 import { DEFAULT_LIFETIME_SECONDS } from '../../src/credentials/oauth2.ts';
-import { MASKED_TOKENS, REFRESH_RETRY_MS } from '../../src/credentials/token-cache.ts';
+import {
+  DROP_BURST,
+  DROP_INTERVAL_MS,
+  FAILURE_BURST,
+  FAILURE_INTERVAL_MS,
+  MASKED_TOKENS,
+  REFRESH_RETRY_MS,
+} from '../../src/credentials/token-cache.ts';
 import { MAX_SECRET_LENGTH } from '../../src/credentials/values.ts';
 import { compileCredential } from '../../src/policy/compile-credential.ts';
 import { eventually } from '../support/eventually.ts';
@@ -85,6 +92,42 @@ test('a 401 drops the token that it was about, a new Secret drops any, and recen
   );
   world.data = new Map([['secret', 'another-secret']]);
   assert.equal(await token(), `token-${MASKED_TOKENS + 2}`);
+});
+
+test('endless 401s buy tokens at a bounded pace, and no call is refused for it', async () => {
+  const { world, attach, token, tokenOf } = setUp();
+  async function provoke(times: number) {
+    for (let call = 0; call < times; call++) ((await attach()) as Attached).onUnauthorized!();
+    return token();
+  }
+  assert.equal(await provoke(DROP_BURST), `token-${DROP_BURST + 1}`);
+  assert.equal(await provoke(100), `token-${DROP_BURST + 1}`);
+  world.time = DROP_INTERVAL_MS - 1;
+  assert.equal(tokenOf(attach()), `token-${DROP_BURST + 1}`);
+  // The drop was put off, and not forgotten.
+  world.time = DROP_INTERVAL_MS;
+  assert.equal(await token(), `token-${DROP_BURST + 2}`);
+  for (; world.time < 11 * DROP_INTERVAL_MS; world.time += 1000) await provoke(3);
+  assert.equal(world.asked, DROP_BURST + 11);
+  world.time += 100 * DROP_INTERVAL_MS;
+  assert.equal(await provoke(100), `token-${2 * DROP_BURST + 12}`);
+});
+
+test('a failing endpoint is asked at a bounded pace, and a new Secret is tried at once', async () => {
+  const { world, attach, token } = setUp();
+  const issue = world.answer;
+  world.answer = () => new Response('', { status: 429 });
+  for (let call = 0; call < FAILURE_BURST; call++) await attach();
+  assert.equal(world.asked, FAILURE_BURST);
+  world.time = FAILURE_INTERVAL_MS - 1;
+  const { reason, detail, notes } = (await attach()) as Refusal;
+  assert.deepEqual([reason, notes.retryAfterSeconds, world.asked], ['token-request-failed', 1, FAILURE_BURST]);
+  assert.match(detail, /status 429/);
+  world.time = FAILURE_INTERVAL_MS;
+  assert.deepEqual([await token(), await token(), world.asked], [reason, reason, FAILURE_BURST + 1]);
+  world.answer = issue;
+  world.data = new Map([['secret', 'another-secret']]);
+  assert.equal(await token(), `token-${FAILURE_BURST + 2}`);
 });
 
 test('a token without a lifetime is kept for a short one', async () => {
