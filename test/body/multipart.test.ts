@@ -4,12 +4,13 @@ import { gzipSync } from 'node:zlib';
 import * as fc from 'fast-check';
 import { Refusal } from '../../src/api/refusal.ts';
 import { MAX_MULTIPART_PARTS, MAX_PART_HEAD_BYTES } from '../../src/policy/body/limits.ts';
+import { grant, headOf, policyOf } from '../policy/judging.ts';
 import { allowed, FUZZ, judging, problemsOf, refused } from './rule.ts';
 
 const TYPE = 'multipart/form-data; boundary=edge';
 const multipart = { fields: ['file', 'purpose', 'tags[*'] };
 const judge = judging({ body: { multipart } });
-const send = (body: string | Buffer, type = TYPE) => judge(body, { type });
+const send = (body: unknown, type = TYPE) => judge(body, { type });
 
 const named = (name: string) => `Content-Disposition: form-data; name="${name}"`;
 const part = (head: string, content = '1') => `--edge\r\n${head}\r\n\r\n${content}\r\n`;
@@ -150,4 +151,36 @@ it("in a damaged form that passes, Node's own parser finds only listed fields", 
     for (const [name] of read) assert.match(name, /^(?:file|purpose)$/);
   });
   await fc.assert(property, FUZZ);
+});
+
+it('each header of a part is held to its pattern from end to end', () => {
+  const sent = (header: string) => send(form(part(`${named('file')}\r\n${header}`, '0123456789')));
+  for (const [name, sound, ...unsound] of [
+    ['Content-Type', 'a/b;codecs="x, y"', 'a/b; filename=model'],
+    ['Content-Transfer-Encoding', '8bit', 'x-binary', 'binary, base64'],
+    ['Content-Length', '10', '+10', '1e1'],
+  ]) {
+    allowed(sent(`${name}: ${sound}`));
+    for (const value of unsound) refused(sent(`${name}: ${value}`), 'body-malformed', /different ways/);
+  }
+  allowed(send(form(part(`${named('file')};filename*=utf-8''a`)), `${TYPE};charset=utf-8`));
+  refused(send(form(part('Content-Disposition: x-form-data; name="file"'))), 'body-malformed', /different ways/);
+  refused(send(form(FILE), 'multipart/form-data ; boundary=other'), 'body-malformed');
+});
+
+it('a head that the parser tidied is refused, even if its length stays the same', () => {
+  refused(send(form(FILE.replace(': ', ':\t'))), 'body-malformed', /CRLF line ends/);
+});
+
+it('a form is held whole, and one part may fill it', () => {
+  const body = { multipart, maxBytes: 4 << 20 };
+  const { candidates } = headOf(policyOf([grant('p', { body })]), '/', {});
+  assert.equal(candidates[0].rule.inspection.reads, 'whole');
+  allowed(judging({ body })(form(part(named('file'), 'x'.repeat(3 << 20))), { type: TYPE }));
+});
+
+it('a rule without a body may still have expressions, or names that the body shares', () => {
+  const approval = { when: 'request.path == "/a"' };
+  assert.equal(problemsOf({ approval, websocket: true }), '');
+  assert.equal(problemsOf({ approval, query: { allow: ['a'], alsoInBody: ['a'] } }), '');
 });
