@@ -12,7 +12,7 @@ import { Inventory } from '../../src/authoring/learn/inventory.ts';
 import { MAX_CEL_STEPS, MAX_NESTING, MAX_SCHEMA_STEPS } from '../../src/policy/body/limits.ts';
 import { observed } from '../authoring/calls.ts';
 import { allowed, condition, FORM_TYPE, judging, refused } from '../body/rule.ts';
-import { describing, imported, query } from '../import/imported.ts';
+import { describing, imported, posting, query } from '../import/imported.ts';
 import { grant, policyOf } from '../policy/judging.ts';
 
 const ones = (length: number) => Array(length).fill(1);
@@ -90,6 +90,15 @@ test('the levels of a query parameter whose names `import` lists', () => {
     return imported(describing({ '/a': { get: { parameters } } })).permissions[0].spec.rules[0].query.allow.at(-1);
   }
   assert.deepEqual([3, 4].map(lastAllowed), ['q[a][a][a]', 'q[a][a][a][*']);
+});
+
+test('the fields of a multipart form that `import` lists', () => {
+  function listed(length: number) {
+    const properties = Object.fromEntries(Array.from({ length }, (_, at) => [`f${at}`, { type: 'string' }]));
+    const { permissions } = imported(describing({ '/a': posting({ properties }, 'multipart/form-data') }));
+    return permissions[0].spec.rules[0].body.multipart?.fields.length;
+  }
+  assert.deepEqual([256, 257].map(listed), [256, undefined]);
 });
 
 test('the private addresses in a drafted permission', () => {

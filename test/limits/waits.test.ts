@@ -15,6 +15,7 @@ import { define as defineServe } from '../../src/cli/serve.ts';
 import { Credentials } from '../../src/credentials/attach.ts';
 import { setInVault } from '../../src/files/vault-edit.ts';
 import { DEFAULT_WAIT_SECONDS, MAX_WAIT_SECONDS } from '../../src/gateway/asking.ts';
+import { LULL_LIMIT_MS } from '../../src/gateway/proxy/send-away.ts';
 import { compileCredential } from '../../src/policy/compile-credential.ts';
 import { parseNetwork } from '../../src/policy/network.ts';
 import { dialDirectly } from '../../src/upstream/dialler.ts';
@@ -24,7 +25,7 @@ import { MAX_TTL_SECONDS, Resolver, systemNames } from '../../src/upstream/resol
 import { MAX_TOKEN_RESPONSE_BYTES, TOKEN_REQUEST_LIMIT_MS, Upstreams } from '../../src/upstream/upstreams.ts';
 import { askFor, HOUR, openDesk, snapshotWith } from '../approvals/asks.ts';
 import { memoryLog } from '../audit/logs.ts';
-import { openRequest, request } from '../support/client.ts';
+import { http2Session, openRequest, request } from '../support/client.ts';
 import { stopClock, until } from '../support/clock.ts';
 import { credential } from '../support/manifests.ts';
 import { scratchDir } from '../support/scratch.ts';
@@ -146,6 +147,24 @@ test('a call that is open when the gateway is told to stop', async (t) => {
   await stage.pass(1);
   await Promise.all([drained, late]);
   await stage.ended('completed sent', 'shutting-down sent');
+});
+
+test('an HTTP/2 call that is held for a lull, while a long answer leaves none', async (t) => {
+  const stage = await stageGateway(t);
+  stage.upstream.handler = ({ url }, response) => (url === '/open/long' ? response.write('a') : response.end('b'));
+  const session = await http2Session(stage, stage.origin);
+  await once(
+    session.request({ ':path': '/open/long' }).on('error', () => {}),
+    'response',
+  );
+  const { connections } = stage.gateway.door;
+  connections.discourage();
+  const [sentAway, answer] = [once(session, 'goaway'), text(session.request({ ':path': '/open' }))];
+  await until(() => connections.of(stage.sockets[0]).replies.size === 2);
+  await stage.endAt(LULL_LIMIT_MS, sentAway);
+  assert.equal(await answer, 'b');
+  session.destroy();
+  await stage.ended('completed sent', 'client-gone sent');
 });
 
 test('the age of the policy, which binds only calls with a credential', async (t) => {
