@@ -66,6 +66,11 @@ for (const [source, locate] of Object.entries({ 'npm pack': packed, 'a git URL':
       ['Bearer the-secret'],
     );
 
+    const check = (path) =>
+      run(command, ['check', '-f', 'policy.json', '--credential', 'key', 'GET', origin + path], { cwd });
+    assert.match((await check('/a')).stdout, /^allowed/);
+    assert.match((await check('/b')).stdout, /^refused: path-not-allowed/);
+
     const { stdout } = await run(join(cwd, 'node_modules/.bin/kubectl-egress'), ['--help']);
     for (const [, name] of stdout.matchAll(/^ {2}([a-z]+) /gm)) {
       assert.equal((await run(command, name === 'help' ? [name] : [name, '--help'])).status, 0, name);

@@ -74,6 +74,15 @@ function startUp(name: string, args: string[]): Figure {
   return { name, value: median(times), unit: 'ms', atMost: 250 };
 }
 
+function startUpInCheckout(name: string, args: string[]): Figure {
+  const times = Array.from({ length: 9 }, () => {
+    const start = performance.now();
+    execFileSync(join(ROOT, 'hack/egress-warden'), args);
+    return performance.now() - start;
+  });
+  return { name, value: median(times), unit: 'ms', atMost: 250 };
+}
+
 export async function run(): Promise<Figure[]> {
   execFileSync(process.execPath, [join(ROOT, 'hack/build.js')]);
   const dir = scratchDir();
@@ -115,5 +124,6 @@ export async function run(): Promise<Figure[]> {
     startUp('--help', ['--help']),
     startUp('check, a read', [...check, '--credential', 'tracker-read', 'GET', `${origin}/v2/issues/1`]),
     startUp('check, a body under JSON Schema and CEL', [...check, ...archive]),
+    startUpInCheckout('the same through hack/egress-warden', [...check, ...archive]),
   ];
 }
