@@ -3,7 +3,7 @@ import { GRAM_BYTES, GramSieve, PAIR_BYTES, PairSieve, runCount, type Sieve } fr
 /** One sample in each cache line: memory is the limit beyond that. */
 const MAX_STRIDE = 64;
 /** With a needle shorter than this, pairs are sampled. Longer strides gain too little to pay for their false alarms. */
-const PAIRS_BELOW_BYTES = 20;
+const PAIRS_BELOW_BYTES = 24;
 
 export type Span = readonly [start: number, end: number];
 

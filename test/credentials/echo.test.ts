@@ -165,7 +165,7 @@ for (const [kind, [, secrets]] of Object.entries(kinds)) {
 
   test(`${kind}: an answer that comes close to the secret arrives byte for byte`, async () => {
     const property = fc.asyncProperty(...inputs, async (place, cuts, which) => {
-      const near = (incoming: IncomingMessage) => secretFor(incoming, which).slice(0, 20);
+      const near = (incoming: IncomingMessage) => secretFor(incoming, which).slice(0, 19);
       const { all, body, text, sent } = await exchange(kind, place, cuts, near);
       if (sent.length > 0) assert.deepEqual(body, sent);
       // Of a status text that comes in pieces, undici keeps only the last.

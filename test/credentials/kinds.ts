@@ -33,7 +33,7 @@ export async function everyKind(origins: string[], issuer: string, rule?: object
     token: random('sk-'),
     password: `${random()}/+ "é"`,
     rsa: keyPair('rsa').pem,
-    keyId: random('AKIA'),
+    keyId: `AKIA${randomBytes(8).toString('hex').toUpperCase()}`,
     session: randomBytes(600).toString('base64'),
     cert: identity.cert,
     key: identity.key,
