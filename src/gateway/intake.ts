@@ -3,12 +3,15 @@ import { Readable } from 'node:stream';
 import { Refusal } from '../api/refusal.ts';
 import { tooLarge } from '../policy/body-limits.ts';
 import type { Account } from './budget.ts';
+import { GATHER_BYTES, Gatherer } from './gatherer.ts';
 import { notePassed } from './spent-buffers.ts';
 
 /** While the gateway waits for a body that it must hold. A streamed one has the general idle limit. */
 export const BODY_PAUSE_LIMIT_MS = 60_000;
 /** What a chunk costs beside its bytes, which matters when a body comes one byte at a time. */
 const CHUNK_OVERHEAD = 128;
+/** The part of its share that a pod may fill with what only makes it faster. */
+const SPARE = 0.1;
 const NOTHING = Buffer.alloc(0);
 
 export const CLIENT_GONE = new Refusal('client-gone', 'The client left before the call ended.');
@@ -50,8 +53,8 @@ export class Intake {
   }
 
   /** Counts memory against the caller until the call ends. */
-  reserve(bytes: number): Refusal | undefined {
-    const refusal = this.#released ? CLIENT_GONE : this.#account.take(bytes);
+  reserve(bytes: number, leeway?: number): Refusal | undefined {
+    const refusal = this.#released ? CLIENT_GONE : this.#account.take(bytes, leeway);
     if (!refusal) this.#charged += bytes;
     return refusal;
   }
@@ -89,8 +92,13 @@ export class Intake {
   stream(maxBytes: number, watcher: StreamWatcher): Readable {
     const hash = createHash('sha256').update(this.bytes);
     watcher.vet?.(this.bytes);
+    let gatherer: Gatherer | undefined;
+    const pass = (bytes: Buffer): void => {
+      if (!body.destroyed && !body.push(bytes)) this.#source?.pause();
+    };
     const onStop = (refusal: Refusal | undefined): void => {
       if (refusal) return void body.destroy();
+      gatherer?.flush();
       if (this.size !== this.#length) watcher.hashed(hash.digest('hex'));
       body.push(null);
     };
@@ -100,7 +108,11 @@ export class Intake {
       hash.update(chunk);
       // With its declared length the upstream has it all, whether or not the agent ever ends it.
       if (this.size === this.#length) watcher.hashed(hash.digest('hex'));
-      if (!body.push(chunk)) this.#source?.pause();
+      // It is queued, being encrypted and being sent at once. A pod that is short of memory goes without.
+      if (this.size > GATHER_BYTES && !gatherer && !this.reserve(3 * GATHER_BYTES, SPARE))
+        gatherer = new Gatherer(pass);
+      if (gatherer) gatherer.add(chunk);
+      else pass(chunk);
     };
     const body: Readable = new Readable({ read: () => this.#listen(onStop, onChunk) }).on('error', () => {});
     if (this.size === this.#length) watcher.hashed(hash.digest('hex'));
