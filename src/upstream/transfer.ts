@@ -112,10 +112,10 @@ export class Transfer implements Passenger {
     const protocol = protocolFor(this.#permit, this.#outgoing);
     const line = this.#pools.line(origin, this.#address, protocol, this.#permit.agent.uid, clientCertificate);
     this.#controller = this.#link = undefined;
-    line.pool.dispatch(
-      { path: target, method, headers, body: pulled(body), upgrade: websocket ? 'websocket' : null },
-      this,
-    );
+    const upgrade = websocket ? 'websocket' : null;
+    // The pool's own connector names the server. Given a name, undici does not work one out for each call.
+    const options = { path: target, method, headers, body: pulled(body), upgrade, servername: origin.host };
+    line.pool.dispatch(options, this);
   }
 
   cancel(): void {

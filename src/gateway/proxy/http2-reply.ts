@@ -80,6 +80,8 @@ export class Http2Reply implements Reply, OpenReply {
     this.#connection.replies.delete(this);
     // node:http2 resets a stream that was never read. With the client's window full, that would overtake the end.
     stream.resume();
+    // The stream outlives a collection of young objects, and would take the whole call with it.
+    this.#onGone = this.#onDrain = undefined;
     stream.once('wantTrailers', () => stream.sendTrailers(fields(trailers))).end();
   }
 
