@@ -1,6 +1,6 @@
 import { Refusal } from '../api/refusal.ts';
 import { quote } from '../api/text.ts';
-import { decodeAgain, percentDecode } from './spelling.ts';
+import { decodeAgain, isTooDeep, percentDecode } from './spelling.ts';
 
 /** Nothing to decode, and no segment that starts with a dot: nearly every path. */
 const PLAIN = /^(?:\/(?!\.)[\w!$&'()*+,.:=@~-]*)+$/;
@@ -14,6 +14,7 @@ export function decodeSegment(raw: string): string | { readonly fault: string } 
   const segment = percentDecode(raw);
   if (segment === undefined) return { fault: 'has a broken percent-escape' };
   if (CONTROL_OR_BACKSLASH.test(segment)) return { fault: 'has a backslash or a control character' };
+  if (isTooDeep(segment)) return { fault: 'has too many escapes within escapes' };
   // URL parsers drop tabs and line breaks wherever they stand.
   const again = decodeAgain(segment).replace(/[\t\n\r]/g, '');
   return DOT_SEGMENT.test(again) ? { fault: 'could be read as a dot segment' } : segment;

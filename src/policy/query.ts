@@ -2,7 +2,7 @@ import type { RuleSpec } from '../api/permission.ts';
 import { Refusal } from '../api/refusal.ts';
 import { quote, quoteAll } from '../api/text.ts';
 import { NameList } from './name-list.ts';
-import { decodeAgain, percentDecode } from './spelling.ts';
+import { decodeAgain, isTooDeep, percentDecode } from './spelling.ts';
 
 export interface QueryParameter {
   /** Name and value are decoded once, with `+` as a space. */
@@ -54,6 +54,7 @@ export function parseQuery(query: string): QueryParameter[] | Refusal {
     if (name === undefined || (value === undefined && raw.includes(';')) || /[^\x21-\x7e]/.test(raw)) {
       return new Refusal('malformed-request', `The query must be ${WELL_ENCODED}.`);
     }
+    if (isTooDeep(name)) return new Refusal('malformed-request', `${quote(name)} has too many escapes within escapes.`);
     parameters.push({ name, value: value ?? raw.slice(equals + 1), opaque: value === undefined, raw });
   }
   return parameters;

@@ -24,3 +24,10 @@ export function decodeAgain(text: string): string {
   }
   return current;
 }
+
+/** Whether escapes are nested so deep that `decodeAgain` does not reach what they hide. */
+export function isTooDeep(text: string): boolean {
+  if (!/[%\u0080-\uffff]/.test(text)) return false;
+  const decoded = decodeAgain(text);
+  return decodeAgain(decoded) !== decoded;
+}

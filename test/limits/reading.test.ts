@@ -49,10 +49,13 @@ test('nesting in a form', () => {
   refused(nested(MAX_NESTING + 1), 'body-malformed', /may not have a field/);
 });
 
-test('escapes within escapes in a path', () => {
-  const { verdict } = policyOf([grant('p', {})]);
-  const dots = (layers: number) => verdict(`/a/${`%${'25'.repeat(layers - 1)}2e`.repeat(2)}/b`);
-  assert.deepEqual([9, 10].map(dots), ['ambiguous-path', 'allow']);
+test('escapes within escapes in a path and in a parameter name', () => {
+  const { verdict } = policyOf([grant('p', { query: { allow: ['*'] } })]);
+  const nested = (code: string) => [9, 10].map((layers) => `%${'25'.repeat(layers - 1)}${code}`);
+  const verdicts = (targets: string[]) => targets.map((target) => verdict(target)).join();
+  assert.equal(verdicts(nested('41').map((letter) => `/a/${letter}`)), 'allow,ambiguous-path');
+  assert.equal(verdicts(nested('2e').map((dot) => `/a/${dot}${dot}/b`)), 'ambiguous-path,ambiguous-path');
+  assert.equal(verdicts(nested('41').map((letter) => `/a?${letter}=1`)), 'allow,malformed-request');
 });
 
 test('the levels and values of an OpenAPI description', () => {
