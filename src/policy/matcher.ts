@@ -13,7 +13,7 @@ import type { Grants } from './grants.ts';
 import type { Rule } from './model.ts';
 import { explain, type Inquiry, type Miss, unknownOrigin, usesCredential } from './nearest.ts';
 import { matchPath, type Params } from './path-pattern.ts';
-import type { Route } from './site.ts';
+import type { Route, Site } from './site.ts';
 
 /** A request whose head at least one rule allows. */
 export interface Head extends Inquiry {
@@ -37,13 +37,15 @@ export function readBody({ headers }: Action, bytes: Buffer, complete: boolean):
   return { content, complete };
 }
 
-function namedKey(grants: Grants, name: string | undefined): string | Refusal | undefined {
+function namedKey(grants: Grants, sites: readonly Site[], name: string | undefined): string | Refusal | undefined {
   if (name === undefined) return undefined;
   const keys = grants.keysNamed(name);
   if (keys.length === 1) return keys[0];
-  if (keys.length === 0) return new Refusal('credential-not-allowed', `No credential ${quote(name)} is granted.`);
-  const choices = quoteAll(keys.map((key) => grants.nameOf(key)));
-  return new Refusal('credential-ambiguous', `${quote(name)} could be any of ${choices}.`);
+  const names = (all: Iterable<string>): string => quoteAll(Array.from(all, (key) => grants.nameOf(key)));
+  if (keys.length > 0) return new Refusal('credential-ambiguous', `${quote(name)} could be any of ${names(keys)}.`);
+  const here = new Set(sites.flatMap(({ credentialKeys }) => [...credentialKeys].filter((key) => key !== undefined)));
+  const others = here.size > 0 ? ` For this origin you have ${names(here)}.` : '';
+  return new Refusal('credential-not-allowed', `No credential ${quote(name)} is granted.${others}`);
 }
 
 /** Greater is preferred. What is only known later (a body's length, the answer) gets the most room that is granted. */
@@ -74,7 +76,7 @@ export function judgeHead(grants: Grants, action: Action, now: number): Head | R
   if (action.defect) return action.defect;
   const sites = grants.sitesAt(action.origin);
   if (sites.length === 0) return unknownOrigin(grants, action);
-  const named = namedKey(grants, action.credentialName);
+  const named = namedKey(grants, sites, action.credentialName);
   if (named instanceof Refusal) return named;
 
   const routes: Route[] = [];

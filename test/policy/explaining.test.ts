@@ -57,7 +57,11 @@ test('a call with the wrong credential or method is told which would do', () => 
       { headers: { 'egress-credential': 'far' } },
       /^credential-not-allowed: .*"far" is not granted for https:\/\/api/,
     ],
-    ['/plain', { headers: { 'egress-credential': 'nil' } }, /^credential-not-allowed: No credential "nil"/],
+    [
+      '/plain',
+      { headers: { 'egress-credential': 'nil' } },
+      /^credential-not-allowed: No credential "nil".* you have .*"key"/,
+    ],
   ];
   for (const [path, options, expected] of cases) assert.match(said(judge(path, options)), expected);
 });
