@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { RuleSpec } from '../api/permission.ts';
 import { quote } from '../api/text.ts';
 import { isSafeMethod } from './action.ts';
@@ -17,6 +18,16 @@ const OWN_FIELDS: ReadonlyMap<string, string> = new Map([
   ['authorization', 'agentCredentials'],
   ['cookie', 'cookies'],
 ]);
+
+/** Most rules say the same of queries and headers. One copy saves memory, and stays in the processor's cache. */
+const SHARED = new LRUCache<string, Pick<Rule, 'query' | 'headers'>>({ max: 256 });
+
+function compileLists(spec: RuleSpec): Pick<Rule, 'query' | 'headers'> {
+  const key = JSON.stringify([spec.query, spec.headers, spec.cookies, spec.agentCredentials]);
+  let lists = SHARED.get(key);
+  if (!lists) SHARED.set(key, (lists = { query: compileQueryRule(spec.query), headers: compileHeaderRule(spec) }));
+  return lists;
+}
 
 function compilePaths(spec: RuleSpec, report: Report): PathPattern[] {
   return spec.paths.flatMap((text, at) => {
@@ -65,6 +76,7 @@ function checkSession({ spec: { approval, methods }, paths }: Rule, report: Repo
 /** `context` is a fingerprint of the permission's fields but its rules. */
 export function compileRule(spec: RuleSpec, permission: Permission, context: string, report: Report): Rule {
   const inspection = compileInspection(spec, report);
+  const { query, headers } = compileLists(spec);
   const credentialed = permission.credentialKey !== undefined;
   const rule: Rule = {
     permission,
@@ -78,8 +90,8 @@ export function compileRule(spec: RuleSpec, permission: Permission, context: str
         )
       : permission.origins,
     paths: compilePaths(spec, report),
-    query: compileQueryRule(spec.query),
-    headers: compileHeaderRule(spec),
+    query,
+    headers,
     body: compileBodyLimits(spec.body, inspection.reads),
     inspection,
     redirects: spec.redirects ?? (credentialed ? 'Deny' : 'Reauthorize'),
