@@ -6,6 +6,7 @@ import { observedOperations } from '../policy/body/observe.ts';
 import { isDeniedOrigin } from '../policy/ceilings.ts';
 import { maskPath } from '../policy/mask-path.ts';
 import type { Network } from '../policy/network.ts';
+import { carriesKey } from '../policy/own-key.ts';
 import type { Upstreams } from '../upstream/upstreams.ts';
 import type { Call } from './call.ts';
 import { noteRefusal } from './facts.ts';
@@ -25,7 +26,7 @@ const NOT_KEYS: ReadonlySet<string> = new Set(['idempotency-key', 'sec-websocket
 function ownKeyIn({ headers, query }: Action): string | undefined {
   const at = headers.findIndex((name, index) => index % 2 === 0 && KEY_NAME.test(name) && !NOT_KEYS.has(name));
   return at === -1
-    ? query.find(({ name }) => /^(?:(?:api[-_]?)?key|access_token)$/i.test(name))?.value
+    ? query.find(({ name }) => name.toLowerCase() === 'key' || carriesKey(name))?.value
     : headers[at + 1];
 }
 
