@@ -1,7 +1,9 @@
 import type { PathPattern, Template } from './path-pattern.ts';
 
-interface Node<T> {
+class Node<T> {
   literals?: Map<string, Node<T>>;
+  /** For templates with no fixed ends, which nearly all are. */
+  any?: Node<T>;
   /** Templates, grouped by the lengths of their fixed ends, so that one look-up serves each group. */
   templates?: { readonly prefix: number; readonly suffix: number; readonly byEnds: Map<string, Node<T>> }[];
   exact?: T[];
@@ -21,6 +23,7 @@ function child<T>(node: Node<T>, segment: string | Template): Node<T> {
   } else {
     const prefix = segment.literals[0] as string;
     const suffix = segment.literals.at(-1) as string;
+    if (prefix === '' && suffix === '') return (node.any ??= new Node());
     let group = node.templates?.find((other) => other.prefix === prefix.length && other.suffix === suffix.length);
     if (!group)
       (node.templates ??= []).push((group = { prefix: prefix.length, suffix: suffix.length, byEnds: new Map() }));
@@ -28,7 +31,7 @@ function child<T>(node: Node<T>, segment: string | Template): Node<T> {
     key = ends(prefix, suffix);
   }
   let next = children.get(key);
-  if (!next) children.set(key, (next = {}));
+  if (!next) children.set(key, (next = new Node()));
   return next;
 }
 
@@ -43,6 +46,7 @@ function visit<T>(
   if (segment === undefined) return;
   const literal = node.literals?.get(segment);
   if (literal) visit(literal, segments, at + 1, onNode);
+  if (node.any && segment !== '') visit(node.any, segments, at + 1, onNode);
   if (!node.templates) return;
   for (const { prefix, suffix, byEnds } of node.templates) {
     if (segment.length <= prefix + suffix) continue;
@@ -55,12 +59,13 @@ function* everything<T>(node: Node<T>): Generator<T> {
   yield* node.exact ?? [];
   yield* node.below ?? [];
   for (const next of node.literals?.values() ?? []) yield* everything(next);
+  if (node.any) yield* everything(node.any);
   for (const { byEnds } of node.templates ?? []) for (const next of byEnds.values()) yield* everything(next);
 }
 
 /** A tree of path patterns. A look-up costs what the path is long, however many patterns there are. */
 export class PathIndex<T> {
-  readonly #root: Node<T> = {};
+  readonly #root = new Node<T>();
 
   add(pattern: PathPattern, value: T): void {
     const node = pattern.segments.reduce<Node<T>>(child, this.#root);

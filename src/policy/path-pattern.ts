@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { decodeSegment, lenientSegments } from './path.ts';
 import { decodeAgain } from './spelling.ts';
 
@@ -42,13 +43,19 @@ function parseSegment(text: string): string | Template {
   return segment;
 }
 
+/** Patterns repeat their segments. One copy of each saves memory, and stays in the processor's cache. */
+const SEGMENTS = new LRUCache<string, string | Template>({ max: 1024, memoMethod: parseSegment });
+
 /** The pattern, or what is wrong with it. */
 export function parsePathPattern(text: string): PathPattern | string {
   if (!text.startsWith('/')) return 'must start with "/"';
   if (text.includes('//')) return 'cannot have an empty segment';
   const tail = text.endsWith('/**');
   try {
-    const segments = (tail ? text.slice(0, -3) : text).split('/').slice(1).map(parseSegment);
+    const segments = (tail ? text.slice(0, -3) : text)
+      .split('/')
+      .slice(1)
+      .map((segment) => SEGMENTS.memo(segment));
     const names = segments.flatMap((segment) => (typeof segment === 'string' ? [] : segment.names));
     return new Set(names).size === names.length ? { text, segments, tail } : 'uses one {name} twice';
   } catch (error) {
