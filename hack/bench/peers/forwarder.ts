@@ -1,8 +1,9 @@
 // node forwarder.ts DIR PORT TOKEN: the least that node:http and undici need to intercept and add a header. It has
-// no policy, guard or log, and so marks the limit of what the gateway can reach.
+// a buffered access log like the other peers, but no policy or guard, and so marks the limit of what the gateway can reach.
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { createSecureContext, TLSSocket } from 'node:tls';
+import { pino } from 'pino';
 import { Agent } from 'undici';
 
 const [dir, port, token] = process.argv.slice(2);
@@ -10,6 +11,7 @@ const secureContext = createSecureContext({
   cert: readFileSync(`${dir}/site.crt`),
   key: readFileSync(`${dir}/site.key`),
 });
+const log = pino({ base: null }, pino.destination({ sync: false, minLength: 8192 }));
 const agent = new Agent({
   connect: { secureContext: createSecureContext({ ca: readFileSync(`${dir}/ca.crt`) }), family: 4 },
 });
@@ -29,7 +31,10 @@ const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
         controller.pause();
         response.once('drain', () => controller.resume());
       },
-      onResponseEnd: () => void response.end(),
+      onResponseEnd() {
+        response.end();
+        log.info({ method: request.method, host: headers.host, path: request.url, status: response.statusCode });
+      },
       onResponseError: () => void response.destroy(),
     },
   );
