@@ -12,7 +12,7 @@ import { allowed, condition, JSON_TYPE, judging, refused } from './rule.ts';
 const hex = (text: string) => Buffer.from(text.replaceAll(' ', ''), 'hex');
 const decoded = (bytes: Buffer, coding: string) => {
   const plain = decode(bytes, coding, 100);
-  return plain.reason ?? plain.toString();
+  return Buffer.isBuffer(plain) ? plain.toString() : plain.reason;
 };
 const judge = judging({ body: { contentTypes: ['*'] }, evidence: [''] });
 
