@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
+import { Budget } from '../../src/policy/body/budget.ts';
 import { evaluating } from '../../src/policy/body/cel/environment.ts';
 import { compileExpression } from '../../src/policy/body/cel/expression.ts';
 import { Evaluation } from '../../src/policy/body/cel/values.ts';
@@ -94,6 +95,14 @@ it('leaves stack traces on for the rest of the process', () => {
   assert.equal(Error.stackTraceLimit, 10);
 });
 
+it('may use the last step of a budget, and no more', () => {
+  const budget = new Budget(2);
+  budget.spend(2);
+  assert.equal(budget.spent, false);
+  assert.throws(() => budget.spend(1), /work limit/);
+  assert.equal(budget.spent, true);
+});
+
 function stepsOf(text: string, body: unknown): number {
   const [expression, evaluation] = [compileExpression(text), new Evaluation()];
   let spent = 0;
@@ -118,6 +127,7 @@ const PRICES: [string, number, (count: number) => [string, unknown]][] = [
     (n) => ['size(body)', Object.fromEntries(list(n).map((at) => [`${at}`.padEnd(32), 1]))],
   ],
   ['a text with which keys are compared', 1, (n) => [`[body.all(k, true), '${list(n).join("','")}']`, {}]],
+  ['nothing for text that the author wrote', 0, (n) => [`size('${'x'.repeat(32 * n)}')`, {}]],
   ['nothing for a node outside a loop', 0, (n) => [`[${list(n).join()}, body.all(x, true)]`, [1]]],
   ["a node of a loop's body", 1, (n) => [`body.all(x, [true, ${list(n).join()}][0])`, [1]]],
 ];

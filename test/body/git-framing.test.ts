@@ -4,6 +4,7 @@ import { it } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import { MAX_PACKET_BYTES, readPush } from '../../src/policy/body/git-push.ts';
 import { GIT_FETCH_TYPE, GIT_PUSH_TYPE, gitPrefixState, gitRefusalReport, pushOf } from '../../src/policy/body/git.ts';
+import { MAX_GIT_COMMAND_BYTES } from '../../src/policy/body/limits.ts';
 import { observedOperations } from '../../src/policy/body/observe.ts';
 import { RequestBody } from '../../src/policy/body/request-body.ts';
 import { grant, headOf, policyOf } from '../policy/judging.ts';
@@ -109,6 +110,11 @@ it('inflates as much of a gzipped push as its commands take, and refuses what is
   assert.equal(readPush(body, 'gzip').updates.length, refs.length);
   assert.equal(readPush(body.subarray(0, 2048), 'gzip'), undefined);
   refused(readPush(Buffer.from(commands([MAIN])), 'gzip'), 'body-malformed', /gzip is invalid/);
+});
+
+it('reads commands at the limit that gzip has made longer', () => {
+  const lines = Array<string>(MAX_GIT_COMMAND_BYTES / 4096).fill(COMMAND.padEnd(4092, 'a'));
+  assert.equal(readPush(gzipSync(section(...lines), { level: 0 }), 'gzip').updates?.length, lines.length);
 });
 
 it('reports only on commands that it has read, and explains the first five', () => {
