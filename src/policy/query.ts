@@ -54,7 +54,9 @@ export function parseQuery(query: string): QueryParameter[] | Refusal {
     if (name === undefined || (value === undefined && raw.includes(';')) || /[^\x21-\x7e]/.test(raw)) {
       return new Refusal('malformed-request', `The query must be ${WELL_ENCODED}.`);
     }
-    if (isTooDeep(name)) return new Refusal('malformed-request', `${quote(name)} has too many escapes within escapes.`);
+    if (isTooDeep(name) || (raw.includes(';') && isTooDeep(value as string))) {
+      return new Refusal('malformed-request', `${quote(name)} has too many escapes within escapes.`);
+    }
     parameters.push({ name, value: value ?? raw.slice(equals + 1), opaque: value === undefined, raw });
   }
   return parameters;

@@ -138,3 +138,30 @@ test("an agent's own key is told by the last words of its name", () => {
   const others = ['page_token', 'token_type', 'api-key-id', 'rapikey', 'api.key'];
   assert.deepEqual([...keys, ...others].filter(carriesKey), keys);
 });
+
+test('escapes too deep to undo are refused wherever a server could find a segment or a name', () => {
+  const { verdict } = policyOf([grant('p', { query: { deny: ['admin'] } })]);
+  // The first decoding is the parser's own.
+  const nested = (depth, hex) => `%${'25'.repeat(depth)}${hex}`;
+  assert.deepEqual(
+    [8, 9].map((depth) => verdict(`/${nested(depth, '61')}`)),
+    ['allow', 'ambiguous-path'],
+  );
+  for (const start of ['/?', '/?a=1;'])
+    assert.deepEqual(
+      [8, 9].map((depth) => verdict(`${start}${nested(depth, '61')}dmin=1`)),
+      ['query-not-allowed', 'malformed-request'],
+      start,
+    );
+  assert.equal(verdict(`/?a=${nested(9, '61')}`), 'allow');
+});
+
+test('the index keeps apart templates that share one end, and a bare parameter takes no empty segment', () => {
+  const index = new PathIndex();
+  for (const text of ['/{n}.gz', '/v{n}.gz', '/v{n}', '/{n}']) index.add(parsePathPattern(text), text);
+  const offered = (path, found = []) => (index.collect(segmentsOf(path), found), found.join(' '));
+  assert.deepEqual(
+    ['/v1.gz', '/x', '/'].map((path) => offered(path)),
+    ['/{n} /{n}.gz /v{n}.gz /v{n}', '/{n}', ''],
+  );
+});
