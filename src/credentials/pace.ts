@@ -10,14 +10,16 @@ export class Pace {
     this.#intervalMs = intervalMs;
   }
 
-  /** The earliest time of the next turn, which may be past. */
-  get nextAt(): number {
-    return this.#restedAt - (this.#burst - 1) * this.#intervalMs;
+  /** How long until the next turn, if one is not to be had now. */
+  waitMs(now: number): number {
+    // A clock that is set back would otherwise put every turn off by as much.
+    this.#restedAt = Math.min(this.#restedAt, now + this.#burst * this.#intervalMs);
+    return Math.max(0, this.#restedAt - (this.#burst - 1) * this.#intervalMs - now);
   }
 
   /** Takes the next turn, and gives its time. */
   take(now: number): number {
-    const at = Math.max(now, this.nextAt);
+    const at = now + this.waitMs(now);
     this.#restedAt = Math.max(now, this.#restedAt) + this.#intervalMs;
     return at;
   }

@@ -110,10 +110,8 @@ export function cachedToken(
       if (time >= held.refreshAt && !flight) void refresh(permit);
       return attach(held, permit, body, length);
     }
-    if (failure && time < failures.nextAt) {
-      const retryAfterSeconds = Math.ceil((failures.nextAt - time) / 1000);
-      return new Refusal(failure.reason, failure.detail, { retryAfterSeconds });
-    }
+    const retryAfterSeconds = Math.ceil(failures.waitMs(time) / 1000);
+    if (failure && retryAfterSeconds > 0) return new Refusal(failure.reason, failure.detail, { retryAfterSeconds });
     return refresh(permit).then((token) => (token instanceof Refusal ? token : attach(token, permit, body, length)));
   };
 }

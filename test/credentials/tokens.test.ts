@@ -130,6 +130,22 @@ test('a failing endpoint is asked at a bounded pace, and a new Secret is tried a
   assert.equal(await token(), `token-${FAILURE_BURST + 2}`);
 });
 
+test('a clock that is set back delays a drop, or the next try after a failure, by one interval at most', async () => {
+  const { world, attach, token } = setUp();
+  const issue = world.answer;
+  ((await attach()) as Attached).onUnauthorized!();
+  world.answer = () => new Response('', { status: 503 });
+  assert.equal(await token(), 'token-request-failed');
+  world.answer = issue;
+  world.time -= 3_600_000;
+  await token();
+  world.time += FAILURE_INTERVAL_MS;
+  assert.equal(await token(), 'token-3');
+  ((await attach()) as Attached).onUnauthorized!();
+  world.time += DROP_INTERVAL_MS;
+  assert.equal(await token(), 'token-4');
+});
+
 test('a token without a lifetime is kept for a short one', async () => {
   const { world, token } = setUp();
   world.answer = () => Response.json({ access_token: `token-${world.asked}` });
