@@ -14,6 +14,7 @@ import { Budget } from './budget.ts';
 import { Certificates } from './certificates.ts';
 import { Judge } from './judge.ts';
 import { Pipeline } from './pipeline.ts';
+import { DRAIN_IDLE_MS } from './proxy/connections.ts';
 import { ProxyDoor } from './proxy/door.ts';
 import { ToolDoor } from './tool/door.ts';
 import { turningAway } from './turn-away.ts';
@@ -31,6 +32,8 @@ export interface GatewayOptions {
 }
 
 const DRAIN_POLL_MS = 20;
+/** How many more drain delays a load balancer that is late may take. */
+const LATE_DELAYS = 2;
 
 /** The pipeline behind its doors. `door.server` is not yet listening. */
 export class Gateway {
@@ -86,12 +89,17 @@ export class Gateway {
     this.#draining = true;
     connections.discourage();
     await sleep(delayMs);
+    const deadline = performance.now() + timeoutMs;
+    // Connections that still come show that it has not learnt yet. Open calls keep at least half of their time.
+    const latest = performance.now() + Math.min(LATE_DELAYS * delayMs, timeoutMs / 2);
+    while (performance.now() < Math.min(latest, connections.admittedAt + DRAIN_IDLE_MS)) await sleep(DRAIN_POLL_MS);
     // http.Server's own `close` would also cut idle connections at once, under a request that is on its way.
     NetServer.prototype.close.call(server);
     connections.closeIdle();
     this.#pipeline.releaseHeld();
-    const deadline = performance.now() + timeoutMs;
     while (connections.size > 0 && performance.now() < deadline) await sleep(DRAIN_POLL_MS);
+    // A call that is held for a lull has yet to enter the pipeline, where it gets its outcome.
+    connections.sendAway();
     this.#pipeline.stopAll();
     await this.#upstreams.close();
   }

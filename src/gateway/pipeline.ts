@@ -87,6 +87,8 @@ export class Pipeline {
   }
 
   stopAll(): void {
+    // So that each record says who it was, and what it asked for.
+    this.#arrived.flush();
     for (const call of this.#open.all()) call.stop(STOPPING);
   }
 

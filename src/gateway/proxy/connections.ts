@@ -1,4 +1,3 @@
-import type { ServerHttp2Session } from 'node:http2';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { Refusal } from '../../api/refusal.ts';
@@ -15,7 +14,7 @@ const CLIENT_IDLE_LIMIT_MS = IDLE_LIMIT_MS + 15_000;
 export const FAREWELL_MS = 1000;
 const SWEEP_MS = 5000;
 /** While draining: a client that has been quiet for this long is not about to send, so closing loses no request. */
-const DRAIN_IDLE_MS = 1000;
+export const DRAIN_IDLE_MS = 1000;
 const DRAIN_SWEEP_MS = 100;
 
 export const FELL_SILENT = new Refusal('client-timeout', 'The connection fell silent.');
@@ -38,11 +37,16 @@ export interface OpenReply extends Listed {
 export class Connection implements Listed {
   slot = -1;
   readonly socket: Socket;
+  /** What carries its requests: the socket, or its decrypted side. */
+  inner: Duplex;
   readonly address: string;
   readonly account: Account;
   readonly replies = new Roster<OpenReply>();
   tunnel: Tunnel | undefined;
-  session: ServerHttp2Session | undefined;
+  /** Sends GOAWAY, if it carries HTTP/2. */
+  sendAway: (() => void) | undefined;
+  /** Open HTTP/2 streams. One outlives its reply until the client has taken all of it. */
+  streams = 0;
   /** Between an accepted CONNECT and the end of its handshake. */
   opening = false;
   /** No further request is wanted on it. */
@@ -56,8 +60,13 @@ export class Connection implements Listed {
 
   constructor(socket: Socket, address: string, account: Account) {
     this.account = account;
-    this.socket = socket;
+    this.socket = this.inner = socket;
     this.address = address;
+  }
+
+  /** It has a call open, or the end of an answer still to deliver. */
+  get busy(): boolean {
+    return this.replies.size > 0 || this.streams > 0 || this.inner.writableLength > 0;
   }
 }
 
@@ -66,6 +75,8 @@ type Carrying = Duplex & { [CONNECTION]?: Connection };
 
 /** Every open connection. One timer serves them all, so a request sets none. */
 export class Connections {
+  /** When the latest one came. */
+  admittedAt = -Infinity;
   readonly #budget: Budget;
   readonly #open = new Roster<Connection>();
   #draining = false;
@@ -89,6 +100,7 @@ export class Connections {
     if (refusal) return refusal;
     const connection = new Connection(socket, address, account);
     connection.closing = this.#draining;
+    this.admittedAt = connection.movedAt;
     this.#open.add(connection);
     this.alias(socket, connection);
     socket.once('close', () => {
@@ -99,8 +111,8 @@ export class Connections {
     return undefined;
   }
 
-  /** `inner` is the connection's socket, or its decrypted side. */
   alias(inner: Duplex, connection: Connection): void {
+    connection.inner = inner;
     (inner as Carrying)[CONNECTION] = connection;
   }
 
@@ -114,18 +126,20 @@ export class Connections {
   closeIdle(): void {
     setInterval(() => this.#sweep(DRAIN_IDLE_MS), DRAIN_SWEEP_MS).unref();
     // An HTTP/2 client that has not been told with a call by then has been as quiet, though it may still be reading.
-    setTimeout(() => {
-      for (const { session } of this.#open.all()) session?.close();
-    }, DRAIN_IDLE_MS).unref();
+    setTimeout(() => this.sendAway(), DRAIN_IDLE_MS).unref();
+  }
+
+  sendAway(): void {
+    for (const connection of this.#open.all()) connection.sendAway?.();
   }
 
   #sweep(idleLimitMs: number): void {
     const now = performance.now();
     for (const connection of this.#open.all()) {
-      const { socket, replies, opening } = connection;
+      const { socket, replies, opening, busy } = connection;
       const moved = socket.bytesRead + socket.bytesWritten;
       if (moved !== connection.moved) [connection.moved, connection.movedAt] = [moved, now];
-      const limit = replies.size > 0 ? CLIENT_IDLE_LIMIT_MS : Math.min(idleLimitMs, opening ? HEAD_LIMIT_MS : Infinity);
+      const limit = busy ? CLIENT_IDLE_LIMIT_MS : Math.min(idleLimitMs, opening ? HEAD_LIMIT_MS : Infinity);
       if (now - connection.movedAt <= limit) continue;
       connection.silent = true;
       for (const reply of replies.all()) reply.interrupt(FELL_SILENT);

@@ -103,7 +103,7 @@ export class Http2Reply implements Reply, OpenReply {
     else send();
     stream.resume();
     // Only a new CONNECT can bring the proxy password.
-    if (document.status === 407) this.#connection.session?.close();
+    if (document.status === 407) this.#connection.sendAway?.();
     return status;
   }
 

@@ -64,7 +64,7 @@ export function serveHttp2(
     },
   });
   const sendAway = new SendAway(session, connection);
-  connection.session = session;
+  connection.sendAway = sendAway.now;
   session.on('error', ({ code }: NodeJS.ErrnoException) => {
     if (code === 'ERR_HTTP2_ERROR') turnAway({ address: connection.address }, NOT_HTTP2, false);
     socket.destroy();
@@ -78,7 +78,11 @@ export function serveHttp2(
     const bytes = CALL_BYTES + (request.bodyLength === 0 ? 0 : STREAM_WINDOW);
     const full = connection.account.take(bytes);
     if (full) setTimeout(() => stream.destroy(), FAREWELL_MS).unref();
-    else stream.once('close', () => connection.account.give(bytes));
+    connection.streams++;
+    stream.once('close', () => {
+      connection.streams--;
+      if (!full) connection.account.give(bytes);
+    });
     const reply = new Http2Reply(connection, stream, request);
     const openBody = (): ServerHttp2Stream => {
       if (fields.expect?.toLowerCase() === '100-continue' && !stream.headersSent) reply.interim(100, []);

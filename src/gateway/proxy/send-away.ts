@@ -23,12 +23,13 @@ export class SendAway {
   }
 
   hold(start: () => void): void {
-    if (this.#held.push(start) > 1) return;
-    void Promise.race([this.#lull(), sleep(LULL_LIMIT_MS)]).then(() => {
-      this.#session.close();
-      for (const each of this.#held.splice(0)) each();
-    });
+    if (this.#held.push(start) === 1) void Promise.race([this.#lull(), sleep(LULL_LIMIT_MS)]).then(this.now);
   }
+
+  readonly now = (): void => {
+    this.#session.close();
+    for (const start of this.#held.splice(0)) start();
+  };
 
   /** Two round trips in a row in which no call began, and none was open but those that are held. */
   async #lull(): Promise<void> {
