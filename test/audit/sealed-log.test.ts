@@ -182,13 +182,15 @@ test('a data key serves until it is old, and no nonce is used twice', async (t) 
     return new Set(framesOf(folder, FRAME.key).map((frame) => frame.toString('hex', 9, 200))).size;
   };
   assert.deepEqual([await keysAfter(), await keysAfter()], [1, 1]);
+  // Ciphers are set up some dozens at a time.
+  for (let calls = 0; calls < 100; calls++) await call();
   const nonces = framesOf(folder, FRAME.batch).map((frame) => frame.toString('hex', 13, 25));
-  assert.equal(new Set(nonces).size, nonces.length);
+  assert.ok(nonces.length > 100 && new Set(nonces).size === nonces.length);
   const later = performance.now() + DATA_KEY_AGE_MS;
   t.mock.method(performance, 'now', () => later);
   assert.equal(await keysAfter(), 2);
   await audit.close();
-  assert.equal((await entriesIn(folder)).length, 3);
+  assert.equal((await entriesIn(folder)).length, 103);
 });
 
 test('a changed recipient file takes effect, a broken one does not, and each key opens its own part', async () => {

@@ -24,7 +24,8 @@ const post = (session) => text(session.request({ ':method': 'POST', ':path': '/a
 async function draining(t, delay: string) {
   const gateway = await startGateway({ manifests, args: ['--drain-delay', delay] });
   t.after(() => gateway.stop('SIGKILL'));
-  const session = await http2Session(gateway, origin);
+  // The kill may reset it. A stream that is lost reports that by itself.
+  const session = (await http2Session(gateway, origin)).on('error', () => {});
   const stop = async () => {
     void gateway.stop('SIGTERM');
     await eventually(async () => (await fetch(`http://${gateway.admin}/readyz`)).status === 503);
@@ -83,11 +84,10 @@ test('a call that finds no lull, beside a long answer, is held only so long', as
 test("Node's fetch, which repeats no POST, loses none however often it is sent away", async (t) => {
   const { gateway, stop } = await draining(t, '60s');
   await stop();
+  // In rounds: a call that an answer on another connection sets off could cross a GOAWAY, which no server can prevent.
   const script = `
-    const lane = async () => {
-      for (let calls = 0; calls < 5; calls++) console.log(await (await fetch('${origin}/a', { method: 'POST', body: 'x' })).text());
-    };
-    await Promise.all([lane(), lane(), lane()]);`;
+    const post = async () => console.log(await (await fetch('${origin}/a', { method: 'POST', body: 'x' })).text());
+    for (const length of [1, 1, 1, 3, 3, 3, 3]) await Promise.all(Array.from({ length }, post));`;
   const env = { NODE_USE_ENV_PROXY: '1', HTTPS_PROXY: `http://${gateway.proxy}`, NODE_EXTRA_CA_CERTS: gateway.caFile };
   const { stdout } = await run(process.execPath, ['--input-type=module', '--eval', script], { env });
   assert.equal(stdout, 'ok\n'.repeat(15));
