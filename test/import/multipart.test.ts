@@ -50,3 +50,15 @@ test('a wildcard type does not get round the list of fields', () => {
   assert.equal(judge('POST /a', { body: 'PNG', type: 'image/png' }), 'allow');
   assert.deepEqual(notes, ['type-dropped POST /a']);
 });
+
+test("a file's name may have a semicolon or a backslash, unless it could be read as another parameter", () => {
+  const { judge } = uploading({ properties: { file } });
+  const verdict = (filename: string) => {
+    const body = `--edge\r\nContent-Disposition: form-data; name="file"; filename="${filename}"\r\n\r\n1\r\n--edge--`;
+    return judge('POST /a', { body, type: `${TYPE}; boundary=edge` });
+  };
+  for (const name of ['Smith; Jones.pdf', 'C:\\docs\\a.txt', 'C:\\\\docs\\\\', '5\\" disk.txt', 'day=1.csv'])
+    assert.equal(verdict(name), 'allow', name);
+  for (const name of ['a; name=other', 'a\\"; name=\\"other', 'a;name\\=other', 'a\\', 'a\\\\"b', 'a";b'])
+    assert.equal(verdict(name), 'body-malformed', name);
+});

@@ -16,8 +16,9 @@ export const MULTIPART_TYPE = 'multipart/form-data';
 // wherever it stands. So only the spellings that clients write pass.
 const CONTENT_TYPE =
   /^[^;]+(?:; ?charset=(?:utf|UTF)-8)?; ?boundary=(?:[\w'+.-]+|"[\w'+./:=-]+")(?:; ?charset=(?:utf|UTF)-8)?$/;
+// A server may end a file's name at a `;` or an escaped quote. Without a `=`, what follows gives it no other parameter.
 const DISPOSITION =
-  /^form-data; ?name=(?:"[^"\\;\p{Cc}]*"|[\w.+-]+)(?:; ?filename=(?:"[^"\\;\p{Cc}]*"|[\w.+-]+))?(?:; ?filename\*=(?:utf|UTF)-8''[\w%.~+-]*)?$/u;
+  /^form-data; ?name=(?:"[^"\\;\p{Cc}]*"|[\w.+-]+)(?:; ?filename=(?:"[^"\\;\p{Cc}]*"|"(?:[^"\\=\p{Cc}]|\\[^=\p{Cc}])*"|[\w.+-]+))?(?:; ?filename\*=(?:utf|UTF)-8''[\w%.~+-]*)?$/u;
 const PART_HEADERS: ReadonlyMap<string, RegExp> = new Map([
   ['content-disposition', DISPOSITION],
   ['content-type', /^(?!multipart\/)[\w.+-]+\/[\w.+-]+(?:; ?(?![\w-]*name)[\w-]+=(?:[\w.+-]+|"[\w.+, -]+"))*$/i],
@@ -82,11 +83,16 @@ function namesIn({ bytes, contentType, contentEncoding }: RequestBody): string[]
   return parts.map(judgeHeaders).find(Boolean) ?? parts.map(({ name = '' }) => name);
 }
 
+/** Several rules may judge one form, and each search of a large one holds up the event loop. */
+const namesByBody = new WeakMap<RequestBody, string[] | Refusal>();
+
 /** Judges the names of a form's parts. What they hold is not read. */
 export function compileMultipart(fields: readonly string[]): (body: RequestBody) => Refusal | undefined {
   const listed = new NameList(fields);
   return (body) => {
-    const names = body.bytes.length === 0 ? [] : namesIn(body);
+    if (body.bytes.length === 0) return undefined;
+    const names = namesByBody.get(body) ?? namesIn(body);
+    namesByBody.set(body, names);
     if (names instanceof Refusal) return names;
     for (const name of names) {
       const readings = readFieldName(name);
