@@ -20,9 +20,14 @@ const SHORT_PARTS = new RegExp(
 /** Escapes of `/`, `@` and space, and the punctuation that names have. */
 const BETWEEN_WORDS = /%2[0f]|%40|[-_.:@~+,]/i;
 
+/** Only camel case has acronyms: a key in capitals would pass whenever it held enough of them. */
+function isWord(text: string): boolean {
+  return WORD.test(text) || (/[a-z]/.test(text) && WORD.test(text.replace(SHORT_PARTS, '')));
+}
+
 function isTokenLike(segment: string): boolean {
   if (segment.length > 64 || /^[0-9a-f-]{16,}$/i.test(segment)) return true;
-  return !segment.split(BETWEEN_WORDS).every((word) => WORD.test(word) || WORD.test(word.replace(SHORT_PARTS, '')));
+  return !segment.split(BETWEEN_WORDS).every(isWord);
 }
 
 /** A path that no rule matched, fit for the event stream: webhook and download URLs carry their keys there. */
