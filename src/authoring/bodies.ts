@@ -12,6 +12,14 @@ export function toolCall(name: string): object {
   return { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name, arguments: {} } };
 }
 
+/** A form with an empty part of each name. */
+export async function multipartBody(names: readonly string[]): Promise<{ bytes: Buffer; type: string }> {
+  const form = new FormData();
+  for (const name of names) form.append(name, '');
+  const encoded = new Response(form);
+  return { bytes: Buffer.from(await encoded.arrayBuffer()), type: encoded.headers.get('content-type') as string };
+}
+
 /** The commands of a push (gitprotocol-pack(5)). As in a refspec, `:REF` deletes. */
 export function pushBody(refs: readonly string[]): Buffer {
   const packets = refs.map((ref, at) => {

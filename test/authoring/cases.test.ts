@@ -220,3 +220,13 @@ test('a surprise fails the run and reaches the JUnit file, where names stay text
   assert.match(xml, /<testsuite name="[^"]*t.yaml" tests="2" failures="1"/);
   assert.match(xml, /<testcase name="&#60;b&#62; &#38; &#34;\\u\{1b\}&#34;"[^>]*>\n *<failure type="surprise"/);
 });
+
+test('a case gives an upload by the names of its parts', async () => {
+  const uploads = calling(PATH, { multipart: { fields: ['file', 'purpose'] } });
+  const sending = (multipart: string[], expect: string) => ({ ...note, body: undefined, multipart, expect });
+  const suite = saved('t.yaml', [
+    { cases: [sending(['file', 'purpose'], 'allow'), sending(['file', 'model'], 'schema-failed')] },
+  ]);
+  const { stdout } = await runCli(['test', '-f', saved('p.yaml', uploads), suite]);
+  assert.match(stdout, /2 passed, 0 failed; \d+ mutations, 0 surprises/);
+});

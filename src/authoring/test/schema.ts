@@ -48,7 +48,7 @@ const setting = {
   tolerate: list(z.enum(MUTATIONS)).optional(),
 };
 
-const BODY_FIELDS = ['body', 'bodyFile', 'form', 'push'] as const;
+const BODY_FIELDS = ['body', 'bodyFile', 'form', 'multipart', 'push'] as const;
 
 const call = {
   name: text.optional(),
@@ -60,6 +60,7 @@ const call = {
     .optional(),
   bodyFile: text.optional(),
   form: z.record(z.string(), z.union([z.string(), z.int(), z.boolean()], 'must be text: put it in quotes')).optional(),
+  multipart: list(text).optional(),
   push: list(text).optional(),
   redirectsTo: text.regex(/^https?:\/\/\S+$/, 'must be a whole URL').optional(),
   rule: text.optional(),

@@ -10,7 +10,7 @@ import { type Destination, parseDestination } from '../../policy/address.ts';
 import { GIT_PUSH_TYPE } from '../../policy/body/git.ts';
 import { Invalid } from '../../policy/model.ts';
 import { parseWith } from '../../policy/spec.ts';
-import { jsonBody, pushBody } from '../bodies.ts';
+import { jsonBody, multipartBody, pushBody } from '../bodies.ts';
 import { assumedContentType, contentTypeOf, type Header, type Trial } from '../trial.ts';
 import { type Expectation, type Mutation, type Setting, type StepSpec, suiteSchema } from './schema.ts';
 
@@ -50,11 +50,12 @@ function beside({ file }: Located, path: string): string {
 }
 
 async function bodyOf(
-  { body, bodyFile, form, push }: StepSpec,
+  { body, bodyFile, form, multipart, push }: StepSpec,
   source: Located,
   field: FieldPath,
 ): Promise<{ bytes: Buffer; type: string }> {
   if (push) return { bytes: pushBody(push), type: GIT_PUSH_TYPE };
+  if (multipart) return multipartBody(multipart);
   let bytes: Buffer;
   if (form) bytes = Buffer.from(new URLSearchParams(form as Record<string, string>).toString());
   else if (bodyFile === undefined) bytes = typeof body === 'object' ? jsonBody(body) : Buffer.from(body ?? '');
