@@ -15,7 +15,9 @@ const subject = z.strictObject({
 const body = z.strictObject({
   contentTypes: names
     .optional()
-    .describe('Media types, "type/*" or "*". schema, graphql, mcp, multipart and git imply theirs.'),
+    .describe(
+      'Media types, "type/*" or "*". schema, graphql, mcp, multipart and git imply theirs. Alone, it lets any field pass, even _method in JSON or multipart.',
+    ),
   maxBytes: byteCount.optional().describe('Default: 1 MiB if the body is inspected, 100 MiB if it is streamed.'),
   schema: z.record(z.string(), z.unknown()).optional().describe('A JSON Schema that the body must fit.'),
   graphql: z

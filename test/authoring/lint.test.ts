@@ -29,6 +29,10 @@ const keyHeader = { headers: { allow: ['X-Api-Key'] } };
 const value = { name: 'main', key: 'token' };
 const pods = (podSelector: object) => ({ subjects: [{ podSelector }] });
 const upload = rule('upload', 'POST /v1/files', { body: { multipart: { fields: ['file'] } } });
+const besideUpload = (type: string) => [
+  grant('p', [upload, rule('other', 'POST /v1/files', { body: { contentTypes: [type] } })], { credential: undefined }),
+];
+const field = (to: object) => post('/v1/notes', { schema: { properties: { to } } });
 
 /** A check, a policy with that hole, and the nearest policy without it. */
 const HOLES: [string, object[], object[]][] = [
@@ -83,16 +87,20 @@ const HOLES: [string, object[], object[]][] = [
     rules(refund({}), { ...csv, ...when('agent.pod == "a"') }),
     rules(refund({}), { ...csv, body: SHAPED_BODY }),
   ],
-  [
-    'constraint-bypass',
-    rules(upload, rule('loose', 'POST /v1/files', { body: { contentTypes: ['multipart/form-data'] } })),
-    rules(upload, rule('image', 'POST /v1/files', { body: { contentTypes: ['image/png'] } })),
-  ],
+  ['constraint-bypass', besideUpload('multipart/form-data'), besideUpload('image/png')],
   ['any-method', rules(rule('r', '* /v1/issues')), rules(rule('r', 'GET,DELETE /v1/issues'))],
   ['any-header', rules({ ...read, headers: { allow: ['*'] } }), rules({ ...read, headers: { allow: ['X-Trace-*'] } })],
   ['any-query', rules({ ...read, query: { allow: ['*'] } }), rules({ ...read, query: { allow: ['page'] } })],
   ['agent-credentials', open({}, { ...read, agentCredentials: true }), open({})],
   ['uninspected-body', post('/v1/notes', JSON_BODY), post('/v1/notes', SHAPED_BODY)],
+  ['uninspected-body', post('/v1/files', { contentTypes: ['multipart/form-data'] }), rules(upload)],
+  ['unchecked-format', field({ format: 'email' }), field({ format: 'email', pattern: '@acme[.]test$' })],
+  ['unchecked-format', field({ anyOf: [{ items: { format: 'uri' } }] }), field({ properties: { format: true } })],
+  [
+    'unchecked-format',
+    field({ $defs: { id: { format: 'uuid' } } }),
+    field({ format: 'int64', default: { format: 'a' } }),
+  ],
   ['unconstrained-body', post('/graphql', JSON_BODY), post('/graphql', { graphql: { queries: ['*'] } })],
   [
     'unconstrained-body',
@@ -200,4 +208,11 @@ test('the manual names every check', () => {
     Object.keys(CHECKS).filter((check) => !manual.includes(`\`${check}\``)),
     [],
   );
+});
+
+test('a body that is streamed unread is said to hide a method override', () => {
+  const said = (body: object) => lint(compile(JSON.parse(JSON.stringify(post('/v1/notes', body)))), NOW)[0].message;
+  assert.match(said({ contentTypes: ['multipart/form-data'] }), /"_method".*body\.multipart/);
+  assert.match(said(JSON_BODY), /"_method".*body\.schema/);
+  assert.doesNotMatch(said({ contentTypes: ['application/x-www-form-urlencoded'] }), /_method/);
 });
