@@ -10,6 +10,7 @@ import { IGNORED_STATUS } from './mends.ts';
 import type { Outgoing } from './outgoing.ts';
 import { ConnectFailure, type Pools, type Protocol } from './pools.ts';
 import type { ResponseSink } from './response-sink.ts';
+import { wireBody } from './wire-body.ts';
 
 type Controller = Dispatcher.DispatchController;
 
@@ -64,15 +65,6 @@ function protocolFor({ action: { websocket, origin, contentType } }: Permit, { b
   return isGrpc(contentType) ? 'h2c' : 'h1';
 }
 
-/**
- * undici would pipe a stream into an HTTP/2 request. On an abort that pipe destroys the request before it is reset, and
- * node:http2 then spins for ever on what is still queued. An iterable is written without a pipe.
- */
-function pulled(body: Outgoing['body']): Dispatcher.DispatchOptions['body'] {
-  if (!(body instanceof Readable)) return body;
-  return { [Symbol.asyncIterator]: () => body[Symbol.asyncIterator]() } as Readable;
-}
-
 /** One request on its way upstream, and its answer on the way back. */
 export class Transfer implements Passenger {
   carrier: Carrier | undefined;
@@ -106,15 +98,16 @@ export class Transfer implements Passenger {
 
   start(): void {
     const { origin, method, websocket } = this.#permit.action;
-    const { target, body, length, clientCertificate } = this.#outgoing;
+    const { target, clientCertificate } = this.#outgoing;
+    const { body, length } = wireBody(this.#outgoing);
     const headers = ['host', origin.authority, ...this.#outgoing.headers];
-    if (body instanceof Readable && length !== undefined) headers.push('content-length', `${length}`);
+    if (length !== undefined) headers.push('content-length', `${length}`);
     const protocol = protocolFor(this.#permit, this.#outgoing);
     const line = this.#pools.line(origin, this.#address, protocol, this.#permit.agent.uid, clientCertificate);
     this.#controller = this.#link = undefined;
     const upgrade = websocket ? 'websocket' : null;
     // The pool's own connector names the server. Given a name, undici does not work one out for each call.
-    const options = { path: target, method, headers, body: pulled(body), upgrade, servername: origin.host };
+    const options = { path: target, method, headers, body, upgrade, servername: origin.host };
     line.pool.dispatch(options, this);
   }
 
