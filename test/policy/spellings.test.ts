@@ -154,6 +154,8 @@ test('escapes too deep to undo are refused wherever a server could find a segmen
       start,
     );
   assert.equal(verdict(`/?a=${nested(9, '61')}`), 'allow');
+  const fullWidth = encodeURIComponent(`％${'２５'.repeat(8)}６１`);
+  assert.equal(verdict(`/${fullWidth}`), 'ambiguous-path');
 });
 
 test('the index keeps apart templates that share one end, and a bare parameter takes no empty segment', () => {
