@@ -184,3 +184,10 @@ it('a rule without a body may still have expressions, or names that the body sha
   assert.equal(problemsOf({ approval, websocket: true }), '');
   assert.equal(problemsOf({ approval, query: { allow: ['a'], alsoInBody: ['a'] } }), '');
 });
+
+it('a file name may hold a "=", or what could end it early, and never both', () => {
+  const sent = (name: string) => send(form(part(`${named('file')}; filename="${name}"`)));
+  for (const name of ['a=b.txt', 'a; b.txt', String.raw`a\"b.txt`]) allowed(sent(name));
+  for (const name of ['a; name=model', String.raw`a\" name=model`, String.raw`a; name\=model`, 'a;\tb'])
+    refused(sent(name), 'body-malformed', /different ways/);
+});

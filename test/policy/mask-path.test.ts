@@ -37,3 +37,7 @@ test('plain words and versions are kept up to 64 characters, and a key among the
     assert.equal(maskPath(kept), kept);
   for (const key of [`${words}words`, 'key-B04XYZ12', '7abc']) assert.equal(maskPath(key), MASK, key);
 });
+
+test('acronyms do not make a word of a key in capitals', () => {
+  assert.deepEqual(['getAPIJSON', 'APIJSONSQLHTML'].map(maskPath), ['getAPIJSON', MASK]);
+});
