@@ -15,8 +15,10 @@ function allowGrowth(percent: number): void {
 }
 
 /** V8 would let the heap grow to four times what is live before it collects. A large one gets a quarter more. */
-export function limitHeapGrowth(): void {
+export function sizeHeap(): void {
   allowGrowth(LEAST_PERCENT);
+  // Agents pause between bursts. V8 would shrink an idle heap, and throw most of the optimized code away with it.
+  setFlagsFromString('--memory-reducer-gc-count=0');
   new PerformanceObserver((list) => {
     if (list.getEntries().some(isFull)) allowGrowth(100 * (SMALL_HEAP_BYTES / getHeapStatistics().used_heap_size - 1));
   }).observe({ type: 'gc' });

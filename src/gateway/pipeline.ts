@@ -75,8 +75,6 @@ export class Pipeline {
     else {
       this.#open.add(call);
       this.#arrived.add(call);
-      // A call that is alone has no company to wait for.
-      if (this.#open.size === 1) process.nextTick(this.#arrived.flush);
     }
     return call.facts.callId;
   }

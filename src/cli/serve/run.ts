@@ -6,7 +6,7 @@ import type { Log } from '../../api/log.ts';
 import { errorMessage } from '../../api/text.ts';
 import { adminServer } from '../../gateway/admin.ts';
 import { Gateway } from '../../gateway/gateway.ts';
-import { limitHeapGrowth } from '../../gateway/heap-room.ts';
+import { sizeHeap } from '../../gateway/heap-room.ts';
 import { openOperator } from '../../operator/server.ts';
 import { parseDestination } from '../../policy/address.ts';
 import type { Network } from '../../policy/network.ts';
@@ -73,7 +73,7 @@ export async function serve(options: ServeOptions): Promise<never> {
   const { stateDir, operatorListen } = options;
   const log = openLog();
   refuseOpenProxy(options);
-  limitHeapGrowth();
+  sizeHeap();
   await makeStateDir(stateDir);
   const { ceilings, ...policy } = await openPolicy(options, log);
   const upstream = upstreamFrom(options, ceilings);
