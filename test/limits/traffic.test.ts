@@ -33,9 +33,11 @@ test('the size of a head over HTTP/2, and the number of its headers', async (t) 
   await send(MAX_HEADERS - 1, MAX_HEAD_BYTES);
   await send(MAX_HEADERS - 1, MAX_HEAD_BYTES + 1);
   await send(MAX_HEADERS, 0);
-  await assert.rejects(send(2 * MAX_HEADERS, 0), /ENHANCE_YOUR_CALM/);
+  // Four of them are pseudo-headers.
+  await send(2 * MAX_HEADERS - 4, 0);
+  await assert.rejects(send(2 * MAX_HEADERS - 3, 0), /ENHANCE_YOUR_CALM/);
   session.destroy();
-  await stage.ended('completed sent', 'malformed-request', 'malformed-request');
+  await stage.ended('completed sent', ...Array(3).fill('malformed-request'));
 });
 
 for (const [short, ending] of [
