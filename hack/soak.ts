@@ -99,7 +99,18 @@ console.log(
 );
 console.table(rows);
 assert.equal(status, 0, 'the gateway stops cleanly');
-assertAccounted(calls, shop, sealed);
+// Ten minutes of refusals can pass a pod's budget, and are then sealed as counts.
+const counts = sealed.flatMap((entry) => (entry.event === 'refusals' ? Object.entries<number>(entry.counts) : []));
+const counted = (wanted?: string): number =>
+  counts.reduce((sum, [reason, count]) => sum + (wanted === undefined || reason === wanted ? count : 0), 0);
+const { unrecorded = [], recorded = [] } = Object.groupBy(calls, ({ path, answer }) =>
+  details.has(path) || shop.arrivals.has(path) || answer?.status === 200 ? 'recorded' : 'unrecorded',
+);
+console.log(`Refusals with no record of their own: ${unrecorded.length}. Sealed as counts: ${counted()}.`);
+for (const [reason, each] of Map.groupBy(unrecorded, ({ answer }) => answer?.reason))
+  assert.ok(each.length <= counted(reason), `each ${reason} without a record is counted`);
+assert.ok(unrecorded.length <= counted(), 'each call without a record is counted');
+assertAccounted(recorded, shop, sealed);
 assert.ok(
   rows.every(({ flat }) => flat),
   'something grew',
