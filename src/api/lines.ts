@@ -5,8 +5,7 @@ export async function* linesOf(chunks: AsyncIterable<Uint8Array>, maxLength = In
   for await (const chunk of chunks) {
     const lines = decoder.decode(chunk, { stream: true }).split('\n');
     lines[0] = rest + lines[0];
-    if (lines[0].length > maxLength)
-      throw new Error(`a line is longer than ${maxLength} characters; give one event a line`);
+    if (lines[0].length > maxLength) throw new RangeError(`a line is longer than ${maxLength} characters`);
     rest = lines.pop() as string;
     yield lines;
   }

@@ -1,7 +1,7 @@
 // What is written of a call. The public part is serialized once, and serves as the event and as the sealed record's core.
 import type { Reason } from '../api/reasons.ts';
 import type { CallEvent, CallFacts, CallResult } from '../api/record.ts';
-import { MASK } from '../policy/mask-path.ts';
+import { isValueAsName, MASK } from '../policy/mask-path.ts';
 
 /** A decision or an outcome: the call as the event stream has it, and beside it what only the sealed log may hold. */
 export interface CallRecord extends Partial<Pick<CallFacts, 'path' | 'queryNames' | 'evidence'>> {
@@ -51,17 +51,6 @@ function toMicrosecond(ms: number | undefined): number | undefined {
   return ms === undefined ? undefined : Math.round(ms * 1000) / 1000;
 }
 
-/** The words and numbers of a name. Those of base64 are about two characters long. */
-const WORDS = /[A-Z]?[a-z]+|[A-Z]+|\d+/g;
-
-/** A query such as `?3f9c2ab7e1d04c58a6b1`, padded base64 or JSON has its value where the name should be. */
-function isTokenLike(name: string): boolean {
-  if (name.includes('"')) return true;
-  if (name.length < 20) return false;
-  if (/\d/.test(name) && /[A-Za-z0-9]{20}|^[0-9a-f-]{32,}$/.test(name)) return true;
-  return name.length < 3 * (name.match(WORDS)?.length ?? 0);
-}
-
 /** The event's fields that can change once a call is on its way. */
 type Late = 'address' | 'digest' | 'observed' | Exclude<keyof CallResult, 'detail'>;
 
@@ -86,8 +75,8 @@ export function eventStart(facts: CallFacts): string {
     method: facts.method,
     origin: facts.origin,
     path: facts.route,
-    queryNames: queryNames?.some(isTokenLike)
-      ? queryNames.map((name) => (isTokenLike(name) ? MASK : name))
+    queryNames: queryNames?.some(isValueAsName)
+      ? queryNames.map((name) => (isValueAsName(name) ? MASK : name))
       : queryNames,
     headerNames: facts.headerNames,
     contentType: facts.contentType,
@@ -126,7 +115,7 @@ export function eventJson(start: string, facts: CallFacts, result?: CallResult):
 export function sealedLine(type: CallRecord['type'], call: string, facts: CallFacts, detail?: string): string {
   let line = `{"type":"${type}","call":${call}`;
   if (facts.path !== undefined) line += `,"path":${JSON.stringify(facts.path)}`;
-  if (facts.queryNames?.some(isTokenLike)) line += `,"queryNames":${JSON.stringify(facts.queryNames)}`;
+  if (facts.queryNames?.some(isValueAsName)) line += `,"queryNames":${JSON.stringify(facts.queryNames)}`;
   if (facts.evidence !== undefined) line += `,"evidence":${JSON.stringify(facts.evidence)}`;
   if (detail !== undefined) line += `,"detail":${JSON.stringify(detail)}`;
   return `${line}}\n`;

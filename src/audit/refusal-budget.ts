@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { Pace } from '../api/pace.ts';
 import type { Reason } from '../api/reasons.ts';
 import type { CallFacts } from '../api/record.ts';
 import { type CountRecord, isoTime } from './records.ts';
@@ -17,7 +18,7 @@ export class RefusalBudget {
   /** Refusals that were only counted. */
   counted = 0;
   readonly #now: () => number;
-  readonly #budgets = new LRUCache<string, { left: number; at: number }>({ max: MAX_BUDGETS });
+  readonly #budgets = new LRUCache<string, Pace>({ max: MAX_BUDGETS });
   readonly #counts = new Map<string, CountRecord>();
 
   constructor(now = (): number => performance.now()) {
@@ -27,15 +28,9 @@ export class RefusalBudget {
   /** Whether this refusal gets a record of its own. If not, it has been counted. */
   admits(facts: CallFacts, reason: Reason, length: number): boolean {
     const key = facts.podUid ?? facts.client;
-    const now = this.#now();
     let budget = this.#budgets.get(key);
-    if (!budget) this.#budgets.set(key, (budget = { left: REFUSAL_BURST_LENGTH, at: now }));
-    budget.left = Math.min(REFUSAL_BURST_LENGTH, budget.left + ((now - budget.at) / 1000) * REFUSAL_LENGTH_PER_SECOND);
-    budget.at = now;
-    if (length <= budget.left) {
-      budget.left -= length;
-      return true;
-    }
+    if (!budget) this.#budgets.set(key, (budget = new Pace(REFUSAL_BURST_LENGTH, 1000 / REFUSAL_LENGTH_PER_SECOND)));
+    if (budget.admits(this.#now(), length)) return true;
     const { client, namespace, serviceAccount, pod, podUid } = facts;
     const time = isoTime(facts.time);
     let record = this.#counts.get(key);

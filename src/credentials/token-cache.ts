@@ -1,8 +1,8 @@
+import { Pace } from '../api/pace.ts';
 import { Refusal } from '../api/refusal.ts';
 import type { HeaderList } from '../policy/action.ts';
 import type { Permit } from '../policy/permit.ts';
 import { type Attached, type Attacher, withHeaders } from './attached.ts';
-import { Pace } from './pace.ts';
 import { Secrets } from './secrets.ts';
 
 /** A token is not sent in its last tenth, within these bounds: it must arrive alive, and servers round to seconds. */

@@ -1,3 +1,4 @@
+import { Pace } from '../api/pace.ts';
 import { Refusal } from '../api/refusal.ts';
 import { Turns } from './turns.ts';
 
@@ -19,8 +20,7 @@ export class Account {
   readonly #budget: Budget;
   readonly turns = new Turns();
   held = 0;
-  #hosts = NEW_HOST_BURST;
-  #hostsAt = performance.now();
+  readonly #hosts = new Pace(NEW_HOST_BURST, 1000 / NEW_HOSTS_PER_SECOND);
   #lookUps = 0;
   readonly #waiting = new Set<() => Promise<unknown>>();
 
@@ -51,11 +51,8 @@ export class Account {
   }
 
   takeCertificate(): Refusal | undefined {
-    if (this.#refill() < 1) {
-      return new Refusal('agent-limit', 'This pod names new hosts too quickly.', { retryAfterSeconds: 1 });
-    }
-    this.#hosts--;
-    return undefined;
+    if (this.#hosts.admits(performance.now())) return undefined;
+    return new Refusal('agent-limit', 'This pod names new hosts too quickly.', { retryAfterSeconds: 1 });
   }
 
   /** Calls `start` once this caller has a turn to look a name up. It gives the way to leave the queue before that. */
@@ -78,14 +75,7 @@ export class Account {
 
   /** Forgetting it would give its caller nothing. */
   get blank(): boolean {
-    return this.held === 0 && this.#refill() === NEW_HOST_BURST;
-  }
-
-  #refill(): number {
-    const now = performance.now();
-    this.#hosts = Math.min(NEW_HOST_BURST, this.#hosts + ((now - this.#hostsAt) / 1000) * NEW_HOSTS_PER_SECOND);
-    this.#hostsAt = now;
-    return this.#hosts;
+    return this.held === 0 && this.#hosts.waitMs(performance.now(), NEW_HOST_BURST) === 0;
   }
 }
 

@@ -6,7 +6,7 @@ import { observedOperations } from '../policy/body/observe.ts';
 import { isDeniedOrigin } from '../policy/ceilings.ts';
 import { maskPath } from '../policy/mask-path.ts';
 import type { Network } from '../policy/network.ts';
-import { carriesKey } from '../policy/own-key.ts';
+import { headerMayCarryKey, parameterMayCarryKey } from '../policy/own-key.ts';
 import type { Upstreams } from '../upstream/upstreams.ts';
 import type { Call } from './call.ts';
 import { noteRefusal } from './facts.ts';
@@ -20,14 +20,9 @@ export interface ObserveOptions {
   readonly fingerprint: (key: string) => string;
 }
 
-const KEY_NAME = /(?:^|[-_])(?:authorization|api[-_]?key|key|token|secret)$/;
-const NOT_KEYS: ReadonlySet<string> = new Set(['idempotency-key', 'sec-websocket-key']);
-
 function ownKeyIn({ headers, query }: Action): string | undefined {
-  const at = headers.findIndex((name, index) => index % 2 === 0 && KEY_NAME.test(name) && !NOT_KEYS.has(name));
-  return at === -1
-    ? query.find(({ name }) => name.toLowerCase() === 'key' || carriesKey(name))?.value
-    : headers[at + 1];
+  const at = headers.findIndex((name, index) => index % 2 === 0 && headerMayCarryKey(name));
+  return at === -1 ? query.find(({ name }) => parameterMayCarryKey(name))?.value : headers[at + 1];
 }
 
 /** Records what enforcement would have done. A call that policy refuses passes, without any stored secret. */

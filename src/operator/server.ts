@@ -3,6 +3,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { type AddressInfo, isIP } from 'node:net';
 import { join } from 'node:path';
+import { sendJson } from '../api/json-answer.ts';
 import type { Log } from '../api/log.ts';
 import { errorMessage } from '../api/text.ts';
 import { connectToSocket, SOCKET_FILE, withSocketPath } from './socket.ts';
@@ -27,10 +28,6 @@ interface OperatorOptions {
   /** A loopback address to listen on, in place of the socket in the state folder. */
   readonly listen?: { readonly host: string; readonly port: number } | undefined;
   readonly log: Log;
-}
-
-export function sendJson(response: ServerResponse, value: unknown, status = 200): void {
-  response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(value));
 }
 
 /** A web page can aim a browser at a loopback port, but cannot choose these headers. */

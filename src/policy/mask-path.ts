@@ -36,3 +36,17 @@ export function maskPath(path: string): string {
   const masked = segments.map((segment) => (isTokenLike(segment) ? MASK : segment)).join('/');
   return masked.length > MAX_ROUTE_LENGTH ? `${masked.slice(0, MAX_ROUTE_LENGTH)}…` : masked;
 }
+
+/** The words and numbers of a name. Those of base64 are about two characters long. */
+const WORDS = /[A-Z]?[a-z]+|[A-Z]+|\d+/g;
+
+/**
+ * A query such as `?3f9c2ab7e1d04c58a6b1`, padded base64 or JSON has its value where the name should be. The test for a
+ * segment will not do: it takes only plain words, and rules are drafted from names such as `$top` and `ids[0]`.
+ */
+export function isValueAsName(name: string): boolean {
+  if (name.includes('"')) return true;
+  if (name.length < 20) return false;
+  if (/\d/.test(name) && /[A-Za-z0-9]{20}|^[0-9a-f-]{32,}$/.test(name)) return true;
+  return name.length < 3 * (name.match(WORDS)?.length ?? 0);
+}

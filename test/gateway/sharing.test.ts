@@ -28,8 +28,12 @@ test('each caller has its own burst of new certificates', (t) => {
     [account.takeCertificate().reason, budget.accountOf('b').takeCertificate()],
     ['agent-limit', undefined],
   );
+  now = 49;
+  assert.equal(account.takeCertificate().reason, 'agent-limit');
   now = 50;
   assert.deepEqual([account.takeCertificate(), account.takeCertificate().reason], [undefined, 'agent-limit']);
+  const forgettable = (at: number) => ((now = at), account.blank);
+  assert.deepEqual([20_049, 20_050].map(forgettable), [false, true]);
 });
 
 test("one caller's look-ups take turns, and one that left the queue is not made", async () => {
@@ -91,6 +95,27 @@ test('a call takes from all of its budgets or none, and an unsent one gives back
   clock.now = 1000;
   take(5)();
   assert.deepEqual([take(5).reason, take(1).reason], [undefined, 'rate-limited']);
+});
+
+test('once a minute, pods whose charges have all lapsed are forgotten, and no others', (t) => {
+  const { clock, take } = limited({ requests: 1, per: '30s' });
+  function takeAt(now: number, uid: string) {
+    clock.now = now;
+    return take(1, localAgent('a/bot', { uid })).reason;
+  }
+  // Forgetting changes no answer, so it shows only in the table itself.
+  const { mock } = t.mock.method(Map.prototype, 'set');
+  takeAt(0, 'gone');
+  mock.restore();
+  const ledgers = mock.calls.at(-1).this;
+  const known = () => Array.from(ledgers.keys(), (key: string) => key.split(' ').at(-1));
+  takeAt(60_000, 'spent');
+  assert.deepEqual(known(), ['gone', 'spent']);
+  takeAt(60_001, 'new');
+  assert.deepEqual(known(), ['spent', 'new']);
+  assert.equal(takeAt(60_001, 'spent'), 'rate-limited');
+  takeAt(120_001, 'last');
+  assert.deepEqual(known(), ['spent', 'new', 'last']);
 });
 
 test('scope says who shares a budget', () => {

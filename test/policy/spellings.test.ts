@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { isGrpc } from '../../src/policy/action.ts';
-import { carriesKey } from '../../src/policy/own-key.ts';
+import { carriesKey, headerMayCarryKey, parameterMayCarryKey } from '../../src/policy/own-key.ts';
 import { parseOrigin, parseOriginPattern } from '../../src/policy/origin.ts';
 import { PathIndex } from '../../src/policy/path-index.ts';
 import { matchPath, parsePathPattern } from '../../src/policy/path-pattern.ts';
@@ -137,6 +137,18 @@ test("an agent's own key is told by the last words of its name", () => {
   const keys = ['token', 'X-Token', 'apikey', 'x-goog-api-key', 'auth_token', 'accessToken', 'Private-Token'];
   const others = ['page_token', 'token_type', 'api-key-id', 'rapikey', 'api.key'];
   assert.deepEqual([...keys, ...others].filter(carriesKey), keys);
+});
+
+test('observing guesses more widely, and most widely among headers', () => {
+  const [both, headers] = [
+    ['key', 'x-authtoken'],
+    ['authorization', 'x-vault-token', 'client_secret', 'sort_key'],
+  ];
+  const names = [...both, ...headers, 'idempotency-key', 'sec-websocket-key', 'monkey'];
+  assert.deepEqual(
+    [names.filter(headerMayCarryKey), names.filter(parameterMayCarryKey)],
+    [[...both, ...headers], both],
+  );
 });
 
 test('escapes too deep to undo are refused wherever a server could find a segment or a name', () => {

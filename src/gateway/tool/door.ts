@@ -1,6 +1,7 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { Readable } from 'node:stream';
+import { sendJson } from '../../api/json-answer.ts';
 import { describeProblem } from '../../api/manifest.ts';
 import { Refusal } from '../../api/refusal.ts';
 import { printable } from '../../api/text.ts';
@@ -38,11 +39,6 @@ const ELSEWHERE = new Refusal(
 );
 
 const CANCELLED = new Refusal('client-gone', 'The client cancelled the tool call.');
-
-function sendJson(response: ServerResponse, value: object): undefined {
-  const body = Buffer.from(JSON.stringify(value));
-  response.writeHead(200, ['content-type', 'application/json', 'content-length', `${body.length}`]).end(body);
-}
 
 async function readJson(message: IncomingMessage, intake: Intake): Promise<unknown> {
   if (!/^application\/json\s*(?:;|$)/i.test(message.headers['content-type'] ?? '')) {
