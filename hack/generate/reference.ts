@@ -13,9 +13,10 @@ not the field, and \`egress-warden lint -f FILE\` names both. So write \`approva
 \`approval:\`, and in a body schema \`type: "null"\` and never \`const: null\`.
 
 Client-side \`kubectl apply\` drops a field without a value, but records it in an annotation. Admission refuses that, and
-gateways treat an object that was stored that way as invalid. To a JSON merge patch such a field means "remove it", which
-nothing can refuse. Admission warns if a rule thereby loses a guard that it had, such as its \`approval\`, but cannot tell
-for a new rule: run \`lint\` on whatever reaches the cluster by \`kubectl patch --type merge\` or a tool that patches.
+gateways treat an object that was stored that way as invalid. To a JSON merge patch, which \`kubectl patch --type merge\`,
+\`kubectl edit\` and an upgrade with Helm 3 send, such a field means "remove it". The API server removes it before
+admission, where it looks the same as leaving the field out. Admission warns if the object loses a guard that it had,
+such as a rule's \`approval\`, but cannot tell for one that it never had. So prefer \`kubectl apply\`, or run \`lint\` first.
 A body schema that nests a spec deeper than 256 levels counts as having no value.
 `;
 

@@ -235,6 +235,27 @@ test('kubectl shows the objection, whatever --validate says', async () => {
   }
 });
 
+test('an update is refused a bare approval, and may leave it out, in every form but a merge patch', async () => {
+  const named = (rule: object) => permission('updated', { origins, rules: [{ ...read, ...rule }] });
+  const path = egressPath('EgressPermission', 'default', 'updated');
+  const updates = [
+    (object) => api.apply(object),
+    async ({ spec }) => api.cluster.call('PUT', path, { body: { ...(await api.get(named({}))), spec } }),
+    ({ spec }) =>
+      api.cluster.call('PATCH', path, {
+        contentType: 'application/json-patch+json',
+        body: [{ op: 'replace', path: '/spec', value: spec }],
+      }),
+  ];
+  for (const update of updates) {
+    await api.apply(named({ approval: {} }));
+    await assert.rejects(update(named({ approval: null })), (error: ApiError) =>
+      /has no value/.test(error.explanation()),
+    );
+    assert.deepEqual((await update(named({}))).spec.rules, [read]);
+  }
+});
+
 test('kubectl get shows the conditions, which only the status subresource sets', async () => {
   const common = { reason: 'Why', observedGeneration: 1, lastTransitionTime: '2030-01-01T00:00:00Z' };
   const conditions = [

@@ -33,7 +33,7 @@ export function policyWebhook(policies: Policies): Webhook<Manifest> {
     const proposed = new Snapshot([...neighbours, entry], ceilings);
     const findings = lintObject(proposed, entry.kind, objectKey(namespace, name), Date.now());
     const problems = [
-      ...('rules' in result ? lostGuards(oldObject?.spec, result.spec) : []),
+      ...lostGuards(oldObject?.spec, object.spec),
       ...findings.filter(({ severity }) => severity !== 'note'),
     ];
     return { warnings: problems.map((problem) => `${entry.kind} ${name}: ${describeProblem(problem)}`) };

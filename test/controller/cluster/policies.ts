@@ -95,17 +95,27 @@ describe('permissions and credentials', () => {
 
   test('a merge patch that drops a guard, as a bare field does, is warned of', async () => {
     const other = { ...rule, name: 'other', paths: ['/b'] };
-    const guarded = { ...rule, approval: {} };
-    await api.apply(grant('patched', { networks: undefined, expiresAt: '2999-01-01T00:00:00Z', rules: [guarded] }));
-    const warnings = async (spec: object) => {
+    const guarded = { ...rule, approval: {}, rateLimit: { requests: 9, per: '1m', cost: '2' } };
+    const expiresAt = '2999-01-01T00:00:00Z';
+    const subjects = [{ podSelector: { matchLabels: { app: 'a' } } }];
+    await api.apply(
+      grant('patched', { networks: undefined, expiresAt, subjects, rules: [guarded] }),
+      credential('patched', { origins, expiresAt, bearer: { token: { name: 'a', key: 'a' } } }, 'tenant'),
+    );
+    const warnings = async (spec: object, kind = 'eperm') => {
       const patch = ['--dry-run=server', '--type=merge', '--patch', JSON.stringify({ spec })];
-      const { code, stderr } = await api.kubectl(['patch', '--namespace=tenant', 'eperm/patched', ...patch]);
+      const { code, stderr } = await api.kubectl(['patch', '--namespace=tenant', `${kind}/patched`, ...patch]);
       assert.equal(code, 0, stderr);
       return Array.from(stderr.matchAll(/patched: (\S+): this edit removes it/g), ([, field]) => field);
     };
     assert.deepEqual(await warnings({ rules: [other, guarded] }), []);
-    assert.deepEqual(await warnings({ rules: [other, { ...rule, approval: null }] }), ['spec.rules[1].approval']);
+    assert.deepEqual(await warnings({ rules: [other, { ...guarded, approval: null }] }), ['spec.rules[1].approval']);
     assert.deepEqual(await warnings({ expiresAt: null }), ['spec.expiresAt']);
+    assert.deepEqual(await warnings({ expiresAt: null }, 'ecred'), ['spec.expiresAt']);
+    assert.deepEqual(await warnings({ rules: [{ ...guarded, rateLimit: null }] }), ['spec.rules[0].rateLimit']);
+    assert.deepEqual(await warnings({ subjects: [{ podSelector: { matchLabels: null } }] }), [
+      'spec.subjects[0].podSelector.matchLabels',
+    ]);
   });
 
   test('the gateway may read only the Secrets that opted in and that a credential names', async (t) => {
