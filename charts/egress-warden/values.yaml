@@ -89,12 +89,14 @@ cluster:
   listenAddress: 0.0.0.0
 
 networkPolicy:
-  # NetworkPolicy peers that may reach the gateways' admin port (metrics).
+  # NetworkPolicy peers that may reach the gateways' admin port. Its metrics name every tenant's permissions.
   adminFrom:
     - namespaceSelector:
         matchExpressions:
+          - { key: kubernetes.io/metadata.name, operator: In, values: [monitoring] }
           - { key: egress-warden.dev/mode, operator: DoesNotExist }
-  # Peers that may reach the webhooks. Empty: any, because no selector names the API server.
+  # Peers that may connect to the webhooks. Empty: any, because no selector names the API server.
+  # Only a caller that knows a webhook's secret path is answered.
   webhookFrom: []
 
 gateway:

@@ -21,6 +21,7 @@ export const AUDIT_CONFIG_MAP = `${APP}-audit-recipient`;
 
 export const NETWORK_POLICY = APP;
 export const TRUST_CONFIG_MAP = `${APP}-trust`;
+export const DEFAULTS_CONFIG_MAP = `${APP}-defaults`;
 export const SECRETS_ROLE = `${APP}-secrets`;
 export const GATE_CONTAINER = `${APP}-gate`;
 

@@ -2,10 +2,11 @@ import { MODE_LABEL } from '../api/group.ts';
 import { TRUST_FILES } from '../clients/settings.ts';
 import { trustFiles } from '../clients/trust.ts';
 import { resourcePath } from '../kube/cluster.ts';
-import type { Annotated, Context, Watched, WatchedOne } from './context.ts';
+import { LIST_DEFAULTS } from './admission/environment.ts';
+import type { Annotated, Context, Input, Watched, WatchedOne } from './context.ts';
 import { type Governed, governedOf, readGoverned } from './governed.ts';
 import { type Content, Managed } from './managed.ts';
-import { NETWORK_POLICY, TRUST_CONFIG_MAP } from './names.ts';
+import { DEFAULTS_CONFIG_MAP, NETWORK_POLICY, TRUST_CONFIG_MAP } from './names.ts';
 import { confinement, NETWORKING } from './network-policy.ts';
 import type { Peer } from './openings.ts';
 import type { Lineage } from './rotation.ts';
@@ -54,23 +55,28 @@ function trustContent(roots: readonly string[]): Content {
   };
 }
 
-export function keepTrustBundles(context: Context, namespaces: Watched<Governed>, ca: WatchedOne<Lineage>): void {
-  const bundles = new Managed(context, {
-    apiVersion: 'v1',
-    kind: 'ConfigMap',
-    plural: 'configmaps',
-    name: TRUST_CONFIG_MAP,
-    fields: ['data', 'binaryData'],
-  });
-  let content: Content | undefined;
+/** The ConfigMaps that the pod webhook makes pods refer to. */
+export function keepConfigMaps(context: Context, namespaces: Watched<Governed>, ca: WatchedOne<Lineage>): void {
+  function keep(name: string, inputs: readonly Input[], current: () => Content | undefined): void {
+    const kind = { apiVersion: 'v1', kind: 'ConfigMap', plural: 'configmaps', name, fields: ['data', 'binaryData'] };
+    const maps = new Managed(context, kind);
+    context.reconcile(name, [namespaces, maps.watched, ...inputs], () => {
+      const content = current();
+      return [
+        ...maps.apply(
+          [...namespaces.items].flatMap(([where, { terminating }]) =>
+            content && !terminating ? [[where, content]] : [],
+          ),
+        ),
+        ...maps.prune((where) => namespaces.items.has(where)),
+      ];
+    });
+  }
+  let trust: Content | undefined;
   ca.onChange(() => {
     const roots = ca.current()?.roots;
-    content = roots && trustContent(roots);
+    trust = roots && trustContent(roots);
   });
-  context.reconcile('trust-bundles', [namespaces, bundles.watched, ca], () => [
-    ...bundles.apply(
-      [...namespaces.items].flatMap(([name, { terminating }]) => (content && !terminating ? [[name, content]] : [])),
-    ),
-    ...bundles.prune((name) => namespaces.items.has(name)),
-  ]);
+  keep(TRUST_CONFIG_MAP, [ca], () => trust);
+  keep(DEFAULTS_CONFIG_MAP, [], () => ({ data: LIST_DEFAULTS }));
 }

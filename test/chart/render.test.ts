@@ -123,6 +123,8 @@ test('our NetworkPolicies let in the API server, and the canary exactly where th
     ingress('gateway').map(({ ports }) => ports.map(({ port }) => port)),
     [[3128, 3129], [9090]],
   );
+  const [{ namespaceSelector }, ...others] = ingress('gateway')[1].from;
+  assert.deepEqual([namespaceSelector.matchExpressions[0].values, others], [['monitoring'], []]);
 });
 
 test('the pod webhook fails closed when enforcing, and never covers our own namespace', () => {

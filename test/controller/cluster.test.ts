@@ -2,4 +2,5 @@
 import './cluster/namespaces.ts';
 import './cluster/pods.ts';
 import './cluster/policies.ts';
+import './cluster/callers.ts';
 import './cluster/keys.ts';

@@ -1,8 +1,11 @@
 // The rendered chart on a real API server. No pod runs there, so the controller is a local process, with the chart's
 // own arguments and service account.
 import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { request } from 'node:https';
 import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
 import { MODE_LABEL } from '../../src/api/group.ts';
 import { resourcePath } from '../../src/kube/cluster.ts';
 import { argsOf, HOME, render } from '../chart/render.ts';
@@ -41,6 +44,35 @@ export function admit(api: ApiServer, where: string, spec: object = {}, metadata
     .catch((error) => Promise.reject(new Error(error.explanation())));
 }
 
+/** By the first word of each webhook's name. */
+export async function webhookPaths(api: ApiServer): Promise<Record<string, string>> {
+  const stored = await Promise.all(
+    ['Mutating', 'Validating'].map((kind) =>
+      api.get(ref('admissionregistration.k8s.io/v1', `${kind}WebhookConfiguration`, undefined, 'egress-warden')),
+    ),
+  );
+  return Object.fromEntries(
+    stored
+      .flatMap(({ webhooks }) => webhooks)
+      .map(({ name, clientConfig: { url, service } }) => [
+        name.split('.')[0],
+        url ? new URL(url).pathname : service.path,
+      ]),
+  );
+}
+
+/** Calls the controller as any pod could. With a `length` beyond the body, the request is left unfinished. */
+export async function postReview(api: ApiServer, port: number, path: string, body: string, length = body.length) {
+  const ca = atob((await api.get(ref('v1', 'Secret', HOME, 'egress-warden-webhook-ca'))).data['ca.crt']);
+  const headers = { 'content-length': length };
+  const sent = request({ host: '127.0.0.1', port, path, method: 'POST', ca, agent: false, headers });
+  sent.on('error', () => {}).write(body);
+  const [response] = await once(sent, 'response');
+  const answer = { status: response.statusCode, text: await text(response) };
+  sent.destroy();
+  return answer;
+}
+
 /** Everything but the webhooks, which is the chart with its controller down. */
 export async function installChart(values: object = {}, options: ApiServerOptions = {}) {
   const [api, objects] = await Promise.all([startApiServer(options), render(values)]);
@@ -76,7 +108,7 @@ export async function startController(api: ApiServer, objects: any[], extra: str
       for (const configuration of objects.filter(isWebhooks)) {
         const webhooks = configuration.webhooks.map((webhook) => ({
           ...webhook,
-          clientConfig: { url: `https://127.0.0.1:${port}${webhook.clientConfig.service.path}` },
+          clientConfig: { url: `https://127.0.0.1:${port}/${randomUUID()}` },
         }));
         await api.apply({ ...configuration, webhooks });
       }

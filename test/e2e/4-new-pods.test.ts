@@ -5,6 +5,7 @@ import {
   call,
   createNamespace,
   deleteNamespaces,
+  exec,
   grant,
   podManifest,
   reachable,
@@ -88,6 +89,19 @@ test('a pod that takes over an address inherits nothing', async () => {
   assert.equal((await inherit('--proxy', `http://${proxy}`)).reason, 'origin-not-allowed');
   assert.equal((await inherit('--proxy', `http://pod:${formerHolders.get(heir.address)}@${proxy}`)).code, 407);
   assert.deepEqual(await seenOutside('/work/inherited'), []);
+});
+
+test('the kubelet extends the lists that a container gets through envFrom, and leaves no reference to an unset one', async () => {
+  const lists = async (name: string, data: object) => {
+    await apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace: 'churn' }, data });
+    const agent = await startAgent('churn', name, {}, { envFrom: [{ configMapRef: { name } }] });
+    const { stdout } = await exec(agent, 'sh', '-c', 'echo "$no_proxy;$JAVA_TOOL_OPTIONS"');
+    await kubectl('delete', 'pod', name, '-n', 'churn');
+    return stdout;
+  };
+  const own = { NO_PROXY: 'sidecar', JAVA_TOOL_OPTIONS: '-Xmx1g' };
+  assert.match(await lists('with-lists', own), /^sidecar,(localhost,)+127\.0\.0\.1,::1;-Xmx1g -Dhttp\.proxyHost=/);
+  assert.match(await lists('without-lists', { OTHER: '1' }), /^(localhost,)+127\.0\.0\.1,::1; -Dhttp\.proxyHost=/);
 });
 
 test('where policies are not enforced the agent does not start, doctor says why, and enforcement releases it', async (t) => {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { CHART, render } from '../chart/render.ts';
-import { admit, HOME, namespace, ref, startController } from '../controller/install.ts';
+import { admit, HOME, namespace, postReview, ref, startController, webhookPaths } from '../controller/install.ts';
 import { startApiServer } from '../support/api-server.ts';
 import { eventually } from '../support/eventually.ts';
 import { permission } from '../support/manifests.ts';
@@ -42,6 +42,10 @@ async function runController() {
   try {
     return await eventually(async () => {
       const state = await lasting();
+      for (const path of Object.values(await webhookPaths(api))) {
+        assert.match(path, /^\/[0-9a-f]{32}$/);
+        assert.equal((await postReview(api, controller.port, path, '{}')).text, 'not an AdmissionReview\n');
+      }
       return state.caBundle && state;
     });
   } finally {
@@ -55,10 +59,21 @@ test('upgrade and reinstall keep the keys and the address; uninstall leaves agen
   await api.apply(namespace('agents', 'enforce'));
   await eventually(() => api.apply(GRANT));
   const installed = await runController();
+  const paths = await webhookPaths(api);
+  assert.equal(new Set(Object.values(paths)).size, 4);
 
   await helm('upgrade', 'egress-warden', CHART, '--set=gateway.replicas=3,tenantNetworks={10.0.0.0/8}');
   assert.deepEqual(await lasting(), installed);
+  assert.deepEqual(await webhookPaths(api), paths);
   await assert.rejects(admit(api, 'agents'), /failed calling webhook/);
+
+  // As docs/install.md has it.
+  const forget = '[{"op": "remove", "path": "/webhooks/0/clientConfig/service/path"}]';
+  await api.kubectl(['patch', 'mutatingwebhookconfiguration', 'egress-warden', '--type=json', '--patch', forget]);
+  await runController();
+  const { enforce, ...others } = await webhookPaths(api);
+  assert.notEqual(enforce, paths.enforce);
+  assert.deepEqual({ ...paths, ...others }, paths);
 
   await helm('uninstall', 'egress-warden');
   await eventually(() => admit(api, 'agents'));

@@ -30,7 +30,7 @@ rules:
     verbs: [watch, create, patch, delete]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [egress-warden-trust]
+    resourceNames: [egress-warden-trust, egress-warden-defaults]
     verbs: [list, watch, create, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]

@@ -1,16 +1,15 @@
-{{- /* Takes (list ROOT PATH). The controller adds caBundle, and Helm leaves alone a field that it never set. */}}
+{{- /* The controller adds caBundle and a secret path, and Helm leaves alone a field that it never set. */}}
 {{- define "egress-warden.webhook" -}}
 admissionReviewVersions: [v1]
 sideEffects: None
 timeoutSeconds: 10
 clientConfig:
   service:
-    namespace: {{ (first .).Release.Namespace | quote }}
+    namespace: {{ .Release.Namespace | quote }}
     name: egress-warden-controller
-    path: {{ last . }}
 {{- end }}
 {{- define "egress-warden.podWebhook" -}}
-{{ include "egress-warden.webhook" (list . "/pods") }}
+{{ include "egress-warden.webhook" . }}
 # Containers that later webhooks add get the settings too, and the gate moves back to the front.
 reinvocationPolicy: IfNeeded
 rules:
@@ -48,7 +47,7 @@ metadata:
     {{- include "egress-warden.labels" (list . "controller") | nindent 4 }}
 webhooks:
   - name: policies.egress-warden.dev
-    {{- include "egress-warden.webhook" (list . "/policies") | nindent 4 }}
+    {{- include "egress-warden.webhook" . | nindent 4 }}
     failurePolicy: Ignore
     rules:
       - apiGroups: [egress-warden.dev]
@@ -59,7 +58,7 @@ webhooks:
       - name: spec-changes
         expression: oldObject == null || object.?spec != oldObject.?spec
   - name: namespaces.egress-warden.dev
-    {{- include "egress-warden.webhook" (list . "/namespaces") | nindent 4 }}
+    {{- include "egress-warden.webhook" . | nindent 4 }}
     failurePolicy: Ignore
     rules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [namespaces]}

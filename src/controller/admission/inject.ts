@@ -60,10 +60,10 @@ function equip(
   mounts: readonly V1VolumeMount[],
   warnings: string[],
 ): V1Container {
-  const { env, replaced } = withVariables(container.env ?? [], variablesFor(how));
+  const { replaced, ...variables } = withVariables(container, variablesFor(how));
   if (replaced.length > 0) warnings.push(`egress-warden replaced ${quoteAll(replaced)} in container ${container.name}`);
   const securityContext = how.mode === 'enforce' ? withoutRawSockets(container) : container.securityContext;
-  return { ...container, env, volumeMounts: withMounts(container, mounts), securityContext };
+  return { ...container, ...variables, volumeMounts: withMounts(container, mounts), securityContext };
 }
 
 /** Whatever bears one of our names is rebuilt, so a second pass changes nothing and a forged gate does not survive. */

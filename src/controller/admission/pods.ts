@@ -25,22 +25,24 @@ async function directFor(
   namespace: string,
   governed: Governed,
   settings: PodSettings,
-): Promise<string[]> {
+): Promise<{ direct: string[]; warnings: string[] }> {
   const { clusterDomain, observeDirect } = settings;
   if (governed.mode === 'enforce') {
     const peers = new Set(governed.openings.peers.map((peer) => peer.namespace));
-    return [...peers].flatMap((peer) => [`.${peer}.svc`, `.${peer}.svc.${clusterDomain}`]);
+    return { direct: [...peers].flatMap((peer) => [`.${peer}.svc`, `.${peer}.svc.${clusterDomain}`]), warnings: [] };
   }
   const { items } = await context.cluster.call<{ items: KubeObject[] }>(
     'GET',
     resourcePath('v1', 'services', namespace),
     {
-      query: { limit: MAX_DIRECT_SERVICES },
+      query: { limit: MAX_DIRECT_SERVICES + 1 },
     },
   );
   // No suffix matches a short name such as http://backend.
-  const neighbours = items.flatMap(({ metadata: { name } }) => [name, `${name}.${namespace}`]);
-  return [
+  const neighbours = items
+    .slice(0, MAX_DIRECT_SERVICES)
+    .flatMap(({ metadata: { name } }) => [name, `${name}.${namespace}`]);
+  const direct = [
     '.svc',
     `.${clusterDomain}`,
     'kubernetes.default',
@@ -48,12 +50,20 @@ async function directFor(
     ...neighbours,
     ...observeDirect,
   ];
+  const warnings = items
+    .slice(MAX_DIRECT_SERVICES)
+    .map(
+      ({ metadata: { name } }) =>
+        `NO_PROXY has the short names of only ${MAX_DIRECT_SERVICES} Services. Call ${name} and those after it as NAME.${namespace}.svc`,
+    );
+  return { direct, warnings };
 }
 
 export function podWebhook(
   context: Context,
   settings: PodSettings,
   gatewayAddress: () => string | undefined,
+  calledFor: Governed['mode'],
 ): Webhook<V1Pod & { spec: V1PodSpec }> {
   return async ({ namespace = '', subResource, object, oldObject }) => {
     // Read live: a namespace is often labelled and given its first pod by one command.
@@ -63,6 +73,10 @@ export function podWebhook(
     ]);
     // A gateway cannot tell a host-network pod from its node, and would refuse its calls. When enforcing, so does admission.
     if (!governed || object.spec.hostNetwork) return {};
+    // An error may have shown this webhook's path to a tenant, who must not list others' Services with it.
+    if (calledFor === 'enforce' && governed.mode === 'observe') {
+      return { refusal: `the mode of namespace ${namespace} has just changed. Try again` };
+    }
     if (governed.mode === 'enforce' && others.length > 0) {
       return {
         refusal: `this pod would not be confined: NetworkPolicy ${quoteAll(others)} allows egress in namespace ${namespace}. Delete it, or remove its egress rules`,
@@ -70,8 +84,10 @@ export function podWebhook(
     }
     const address = gatewayAddress();
     if (address === undefined) throw new Error("the gateway's Service is missing");
-    const direct = await directFor(context, namespace, governed, settings);
+    const { direct, warnings } = await directFor(context, namespace, governed, settings);
     const how = { mode: governed.mode, address, direct, gate: settings.gate };
-    return subResource === 'ephemeralcontainers' ? injectEphemeral(object, oldObject, how) : injectPod(object, how);
+    const verdict =
+      subResource === 'ephemeralcontainers' ? injectEphemeral(object, oldObject, how) : injectPod(object, how);
+    return { ...verdict, warnings: [...warnings, ...(verdict.warnings ?? [])] };
   };
 }

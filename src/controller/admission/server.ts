@@ -13,8 +13,8 @@ const KEEP_ALIVE_MS = 120_000;
 
 export interface WebhookServerOptions {
   readonly listen: { readonly host: string; readonly port: number };
-  /** By path. */
-  readonly webhooks: ReadonlyMap<string, Webhook>;
+  /** Paths are secrets: a caller without one gets nothing parsed or looked up. */
+  readonly webhookAt: (path: string) => Webhook | undefined;
   /** What the controller still waits for, if anything. */
   readonly waitingFor: () => string | undefined;
   readonly log: Log;
@@ -26,7 +26,7 @@ async function answer(request: IncomingMessage, options: WebhookServerOptions): 
   const waiting = options.waitingFor();
   if (waiting !== undefined) return [503, `waiting for ${waiting}`];
   if (path === '/readyz') return [200, 'ok'];
-  const webhook = options.webhooks.get(path);
+  const webhook = options.webhookAt(path);
   if (!webhook || request.method !== 'POST') return [404, 'not found'];
   if (!(Number(request.headers['content-length']) <= MAX_REVIEW_BYTES)) {
     return [413, `a review must declare its length, of at most ${MAX_REVIEW_BYTES} bytes`];

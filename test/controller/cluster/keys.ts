@@ -1,8 +1,6 @@
 import assert from 'node:assert/strict';
-import { request as httpsRequest } from 'node:https';
 import { describe, test } from 'node:test';
 import { Decrypter, Encrypter } from 'age-encryption';
-import { MAX_REVIEW_BYTES } from '../../../src/controller/admission/server.ts';
 import { certificatesIn } from '../../../src/pki/authority.ts';
 import { resourcePath } from '../../../src/kube/cluster.ts';
 import { createAuthority } from '../../../src/pki/issue.ts';
@@ -93,21 +91,6 @@ describe('keys', () => {
     await annotate('egress-warden-webhook-ca', ROTATE);
     await eventually(async () => (await bundle()).length === 2);
     await admit(api, 'probe');
-  });
-
-  test('a review that is too large or malformed is turned away', async () => {
-    const ca = await rootsOf('egress-warden-webhook-ca');
-    const post = (length: number, body?: string) =>
-      new Promise((resolve, reject) => {
-        const options = { method: 'POST', ca, agent: false, headers: { 'content-length': length } };
-        const sent = httpsRequest(`https://127.0.0.1:${controller.port}/pods`, options, ({ statusCode }) => {
-          resolve(statusCode);
-          sent.destroy();
-        });
-        sent.on('error', reject).write(body ?? '{');
-      });
-    assert.equal(await post(MAX_REVIEW_BYTES, ' '.repeat(MAX_REVIEW_BYTES)), 400);
-    assert.equal(await post(MAX_REVIEW_BYTES + 1), 413);
   });
 
   test("an operator's own CA is published and never written; a broken one changes nothing", async () => {

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { before, describe, test } from 'node:test';
 import { MAX_DIRECT_SERVICES } from '../../../src/controller/admission/pods.ts';
 import { resourcePath } from '../../../src/kube/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
 import { admit, HOME, namespace, ref } from '../install.ts';
 import { api } from './installed.ts';
 
@@ -9,6 +10,40 @@ const agent = (more: object = {}) => ({ containers: [{ name: 'agent', image: 'ag
 const variables = ({ env }) => Object.fromEntries(env.map(({ name, value }) => [name, value]));
 const names = (list: any[] = []) => list.map(({ name }) => name);
 const mountPaths = ({ volumeMounts }) => volumeMounts.map(({ mountPath }) => mountPath);
+
+const service = (where: string, name: string) => ({
+  ...ref('v1', 'Service', where, name),
+  spec: { type: 'ExternalName', externalName: 'example.test' },
+});
+
+async function create(where: string, spec: object) {
+  const input = JSON.stringify({ ...ref('v1', 'Pod', where, 'own'), spec });
+  const { stdout, stderr } = await api.kubectl(['create', '--dry-run=server', '-o=json', '-f-'], { input });
+  return { container: JSON.parse(stdout).spec.containers[0], stderr };
+}
+
+/** What a kubelet makes of an admitted container, if the ConfigMap `own` holds `data`. test/e2e asks a real one. */
+async function environmentOf(container: object, data: Record<string, string>) {
+  const [{ envFrom = [], env }] = (await admit(api, 'pods', agent(container))).spec.containers;
+  const result: Record<string, string> = {};
+  for (const { prefix = '', configMapRef } of envFrom) {
+    const stored = () => api.get(ref('v1', 'ConfigMap', 'pods', configMapRef.name));
+    const source = configMapRef.name === 'own' ? data : (await eventually(stored)).data;
+    for (const key of Object.keys(source)) result[prefix + key] = source[key];
+  }
+  for (const { name, value, valueFrom } of env) {
+    const expanded = value?.replaceAll(/\$\((\w+)\)/g, (whole, other) => result[other] ?? whole);
+    result[name] = expanded ?? data[valueFrom.configMapKeyRef?.key] ?? result[name];
+  }
+  return result;
+}
+
+const LOOPBACK = 'localhost,127.0.0.1,::1';
+const envFrom = [{ configMapRef: { name: 'own' } }];
+const optional = {
+  name: 'JAVA_TOOL_OPTIONS',
+  valueFrom: { configMapKeyRef: { name: 'own', key: 'jvm', optional: true } },
+};
 
 describe('the pod webhook', () => {
   before(async () => {
@@ -48,8 +83,10 @@ describe('the pod webhook', () => {
       { name: 'JAVA_TOOL_OPTIONS', valueFrom: { configMapKeyRef: { name: 'jvm', key: 'options' } } },
     ];
     for (const where of ['pods', 'watched']) {
-      const once = await admit(api, where, agent({ env }));
-      assert.deepEqual((await admit(api, where, once.spec)).spec, once.spec);
+      for (const container of [{ env }, { envFrom }, { envFrom, env: [env[0], optional] }]) {
+        const once = await admit(api, where, agent(container));
+        assert.deepEqual((await admit(api, where, once.spec)).spec, once.spec);
+      }
     }
   });
 
@@ -59,16 +96,35 @@ describe('the pod webhook', () => {
       { name: 'NO_PROXY', value: 'sidecar' },
       { name: 'JAVA_TOOL_OPTIONS', valueFrom: { configMapKeyRef: { name: 'jvm', key: 'options' } } },
     ];
-    const input = JSON.stringify({ ...ref('v1', 'Pod', 'pods', 'own'), spec: agent({ env }) });
-    const { stdout, stderr } = await api.kubectl(['create', '--dry-run=server', '-o=json', '-f-'], { input });
+    const { container, stderr } = await create('pods', agent({ env }));
     assert.match(stderr, /Warning: egress-warden replaced "HTTPS_PROXY" in container agent/);
-    const [container] = JSON.parse(stdout).spec.containers;
     const { HTTPS_PROXY, NO_PROXY, no_proxy, JAVA_TOOL_OPTIONS } = variables(container);
     assert.match(HTTPS_PROXY, /^http:\/\/pod:/);
     assert.deepEqual([NO_PROXY, no_proxy], ['sidecar,localhost,127.0.0.1,::1', 'sidecar,localhost,127.0.0.1,::1']);
     assert.match(JAVA_TOOL_OPTIONS, /^\$\(EGRESS_WARDEN_OWN_JAVA_TOOL_OPTIONS\) -Dhttp.proxyHost=/);
     const order = names(container.env);
     assert.equal(order.indexOf('EGRESS_WARDEN_OWN_JAVA_TOOL_OPTIONS'), order.indexOf('JAVA_TOOL_OPTIONS') - 1);
+  });
+
+  test('lists from envFrom are extended too, and `env` still wins over them', async () => {
+    const data = { NO_PROXY: 'sidecar', JAVA_TOOL_OPTIONS: '-Xmx1g' };
+    const { NO_PROXY, no_proxy, JAVA_TOOL_OPTIONS } = await environmentOf({ envFrom }, data);
+    assert.deepEqual([NO_PROXY, no_proxy], Array(2).fill(`sidecar,localhost,${LOOPBACK}`));
+    assert.match(JAVA_TOOL_OPTIONS, /^-Xmx1g -Dhttp.proxyHost=/);
+
+    const env = [{ name: 'NO_PROXY', value: 'first' }];
+    const both = await environmentOf({ envFrom, env }, { NO_PROXY: 'hidden', no_proxy: 'lower' });
+    assert.deepEqual([both.NO_PROXY, both.no_proxy], [`first,${LOOPBACK}`, `lower,first,${LOOPBACK}`]);
+  });
+
+  test('a list that its source lacks leaves no reference behind, which would stop a JVM', async () => {
+    for (const container of [{ envFrom }, { env: [optional] }]) {
+      const { NO_PROXY, no_proxy, JAVA_TOOL_OPTIONS } = await environmentOf(container, {});
+      assert.deepEqual(new Set(`${NO_PROXY},${no_proxy}`.split(',')), new Set(LOOPBACK.split(',')));
+      assert.match(JAVA_TOOL_OPTIONS, /^ -Dhttp.proxyHost=/);
+    }
+    assert.match((await environmentOf({ env: [optional] }, { jvm: '-Xmx1g' })).JAVA_TOOL_OPTIONS, /^-Xmx1g -Dhttp/);
+    assert.equal((await admit(api, 'pods')).spec.containers[0].envFrom, undefined);
   });
 
   test('a forged gate or trust volume does not survive', async () => {
@@ -133,11 +189,7 @@ describe('the pod webhook', () => {
   });
 
   test('observing adds no gate, refuses no pod, and leaves cluster destinations direct', async () => {
-    const service = (name: string) => ({
-      ...ref('v1', 'Service', 'watched', name),
-      spec: { type: 'ExternalName', externalName: 'example.test' },
-    });
-    await api.apply(service('backend'));
+    await api.apply(service('watched', 'backend'));
     const { spec } = await admit(api, 'watched', agent({ securityContext: { privileged: true } }));
     assert.equal(spec.initContainers, undefined);
     assert.deepEqual(spec.containers[0].securityContext, { privileged: true });
@@ -145,10 +197,22 @@ describe('the pod webhook', () => {
       variables(spec.containers[0]).NO_PROXY,
       'localhost,127.0.0.1,::1,.svc,.cluster.local,kubernetes.default,$(KUBERNETES_SERVICE_HOST),backend,backend.watched,10.96.0.0/12',
     );
+  });
 
-    await Promise.all(Array.from({ length: MAX_DIRECT_SERVICES }, (_, at) => api.apply(service(`many-${at}`))));
-    const { NO_PROXY } = variables((await admit(api, 'watched')).spec.containers[0]);
-    assert.equal(NO_PROXY.match(/\.watched/g).length, MAX_DIRECT_SERVICES);
+  test('NO_PROXY has every Service up to the limit, and one more is left out with a warning', async () => {
+    await api.apply(namespace('crowded', 'observe'));
+    const all = Array.from({ length: MAX_DIRECT_SERVICES }, (_, at) => `many-${at}`).sort();
+    await Promise.all(all.map((name) => api.apply(service('crowded', name))));
+    const listed = async () => {
+      const { container, stderr } = await create('crowded', agent());
+      return [variables(container).NO_PROXY.match(/[-\w]+(?=\.crowded)/g), stderr];
+    };
+    assert.deepEqual(await listed(), [all, '']);
+    await api.apply(service('crowded', 'one-more'));
+    assert.deepEqual(await listed(), [
+      all,
+      'Warning: NO_PROXY has the short names of only 250 Services. Call one-more and those after it as NAME.crowded.svc\n',
+    ]);
   });
 
   test('a host-network pod is left alone when observed, since no gateway can tell who it is', async () => {
