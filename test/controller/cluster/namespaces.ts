@@ -129,6 +129,7 @@ describe('namespaces', () => {
     const passOverAll = async (name: string) => {
       await api.apply(namespace(name));
       await eventually(async () => !(await policyIn(name)) && !(await api.get(trustOf(name))));
+      await eventually(async () => !(await api.get(ref('v1', 'ConfigMap', name, 'egress-warden-defaults'))));
     };
     await passOverAll('trust');
     const before = await writes();
