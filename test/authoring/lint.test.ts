@@ -32,7 +32,6 @@ const upload = rule('upload', 'POST /v1/files', { body: { multipart: { fields: [
 const besideUpload = (type: string) => [
   grant('p', [upload, rule('other', 'POST /v1/files', { body: { contentTypes: [type] } })], { credential: undefined }),
 ];
-const field = (to: object) => post('/v1/notes', { schema: { properties: { to } } });
 
 /** A check, a policy with that hole, and the nearest policy without it. */
 const HOLES: [string, object[], object[]][] = [
@@ -94,13 +93,6 @@ const HOLES: [string, object[], object[]][] = [
   ['agent-credentials', open({}, { ...read, agentCredentials: true }), open({})],
   ['uninspected-body', post('/v1/notes', JSON_BODY), post('/v1/notes', SHAPED_BODY)],
   ['uninspected-body', post('/v1/files', { contentTypes: ['multipart/form-data'] }), rules(upload)],
-  ['unchecked-format', field({ format: 'email' }), field({ format: 'email', pattern: '@acme[.]test$' })],
-  ['unchecked-format', field({ anyOf: [{ items: { format: 'uri' } }] }), field({ properties: { format: true } })],
-  [
-    'unchecked-format',
-    field({ $defs: { id: { format: 'uuid' } } }),
-    field({ format: 'int64', default: { format: 'a' } }),
-  ],
   ['unconstrained-body', post('/graphql', JSON_BODY), post('/graphql', { graphql: { queries: ['*'] } })],
   [
     'unconstrained-body',
@@ -210,9 +202,8 @@ test('the manual names every check', () => {
   );
 });
 
-test('a body that is streamed unread is said to hide a method override', () => {
+test('a body that is streamed unread is told what would narrow it', () => {
   const said = (body: object) => lint(compile(JSON.parse(JSON.stringify(post('/v1/notes', body)))), NOW)[0].message;
-  assert.match(said({ contentTypes: ['multipart/form-data'] }), /"_method".*body\.multipart/);
-  assert.match(said(JSON_BODY), /"_method".*body\.schema/);
-  assert.doesNotMatch(said({ contentTypes: ['application/x-www-form-urlencoded'] }), /_method/);
+  assert.match(said({ contentTypes: ['multipart/form-data'] }), /body\.multipart/);
+  assert.match(said(JSON_BODY), /body\.schema/);
 });

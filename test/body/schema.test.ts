@@ -123,7 +123,7 @@ holds(
     $schema: 'http://json-schema.org/draft-07/schema#',
     'x-internal': true,
     definitions: {
-      'a/b c': { type: 'string', nullable: true, format: 'uuid', example: { $ref: 'x' }, pattern: '^\\u0061+$' },
+      'a/b c': { type: 'string', nullable: true, format: 'hostname', example: { $ref: 'x' }, pattern: '^\\u0061+$' },
     },
     properties: {
       id: { $ref: '#/definitions/a~1b%20c', description: 'x' },

@@ -130,7 +130,8 @@ export class SchemaTranslator {
         mapSubschemas(keyword, value, (each) => this.#schema(each, within, part)) ?? assertion(keyword, value);
       // kubectl takes a null in a mapping for an order to delete the key.
       if (keyword === 'const' && value === null) schema.enum = [null];
-      else if (translated === undefined) dropped(quote(keyword));
+      else if (translated === undefined)
+        dropped(keyword === 'format' ? `the format ${quote(String(value))}` : quote(keyword));
       else schema[keyword] = translated;
     }
     for (const key of Object.keys(schema.patternProperties ?? {})) {

@@ -6,7 +6,7 @@ import type { Import, Part } from './openapi.ts';
 /** True of every import, so said once. */
 const EVERYWHERE = [
   'In paths, queries, headers and forms, names and listed values are checked. Types, bounds, patterns, the values in',
-  'lists and most required parameters are left to the server. In JSON, format is not checked and oneOf is read as anyOf.',
+  'lists and most required parameters are left to the server. In JSON, oneOf is read as anyOf.',
   'Of a multipart form only the names are checked, and it is held in memory for that.',
   'A body may be 1 MiB if it is JSON or a URL-encoded form and 100 MiB if not, until you set body.maxBytes.',
 ];

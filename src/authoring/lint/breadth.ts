@@ -6,7 +6,6 @@ import type { Credential, Permission, Rule } from '../../policy/model.ts';
 import { carriesKey } from '../../policy/own-key.ts';
 import { type BodyProtocol, bodyProtocol, leadsToApi } from '../routes.ts';
 import type { Flag } from './finding.ts';
-import { lintFormats } from './formats.ts';
 
 /** A network with a shorter prefix than the largest private range of its family spans several of them. */
 const WIDEST_PRIVATE_RANGE = { ipv4: 8, ipv6: 7 } as const;
@@ -130,11 +129,7 @@ function lintBody(rule: Rule, flag: Flag): void {
   if (!rule.permission.credentialKey || body.multipart) return;
   const takes = (types: RegExp): boolean => body.contentTypes?.some((type) => types.test(type)) === true;
   const cure = takes(/json|urlencoded|\*/) ? 'body.schema or a condition' : takes(/form-data/) && 'body.multipart';
-  if (!cure) return;
-  // A URL-encoded form is searched for it even as it streams.
-  const unseen = rule.inspection.reads === 'nothing' && takes(/json|form-data|\*/);
-  const override = unseen ? ', even a "_method" that overrides the method' : '';
-  flag('uninspected-body', ['body'], `any fields and values pass${override}; ${cure} would narrow them`);
+  if (cure) flag('uninspected-body', ['body'], `any fields and values pass; ${cure} would narrow them`);
 }
 
 function lintOwnKeys(rule: Rule, credential: Credential | undefined, flag: Flag): void {
@@ -154,7 +149,6 @@ function lintOwnKeys(rule: Rule, credential: Credential | undefined, flag: Flag)
 export function lintRule(rule: Rule, credential: Credential | undefined, flag: Flag): void {
   const { methods, query, headers } = rule.spec;
   lintOwnKeys(rule, credential, flag);
-  lintFormats(rule.spec.body?.schema, ['body', 'schema'], flag);
   if (alwaysAsks(rule)) return;
   if (methods.includes('*'))
     flag('any-method', ['methods'], '"*" takes in DELETE and every other write; list the methods');

@@ -12,6 +12,9 @@ export function once<T>(make: () => T): () => T {
 export const ajvLibrary = once(() => require('ajv/dist/2020.js') as typeof import('ajv/dist/2020.js'));
 export const celLibrary = once(() => require('@bufbuild/cel') as typeof import('@bufbuild/cel'));
 export const celExtensions = once(() => require('@bufbuild/cel/ext') as typeof import('@bufbuild/cel/ext'));
+export const formatsLibrary = once(
+  () => require('ajv-formats/dist/formats.js') as typeof import('ajv-formats/dist/formats.js'),
+);
 export const graphqlLibrary = once(() => require('graphql/language/parser') as Pick<typeof import('graphql'), 'parse'>);
 export const multipartLibrary = once(
   () => require('@remix-run/multipart-parser') as typeof import('@remix-run/multipart-parser'),

@@ -1,6 +1,7 @@
 import { quote, quoteAll } from '../../../api/text.ts';
 import type { Budget } from '../budget.ts';
 import { type Fields, formatPointer, isFields, misspelt, type Naming } from '../fields.ts';
+import { FORMATS } from './formats.ts';
 import { inPlace, type SchemaNode } from './graph.ts';
 import { ASSERTIONS } from './keywords.ts';
 import { compileSchemaPattern } from './pattern.ts';
@@ -66,6 +67,7 @@ function typedKeys(node: SchemaNode): ReadonlySet<string> {
 
 function impliedTypes(node: SchemaNode): string[] {
   const types = Object.keys(node.assertions).flatMap((keyword) => ASSERTIONS.get(keyword)?.about ?? []);
+  types.push(...(FORMATS.get(node.assertions.format as string)?.about ?? []));
   if (node.properties || node.patternProperties || node.additionalProperties) types.push('object');
   if (node.items || node.prefixItems || node.contains) types.push('array');
   return types;

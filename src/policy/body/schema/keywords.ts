@@ -1,11 +1,12 @@
 import { isFields } from '../fields.ts';
+import { FORMATS } from './formats.ts';
 
 const TYPES: ReadonlySet<unknown> = new Set(['array', 'boolean', 'integer', 'null', 'number', 'object', 'string']);
 
 /** They say nothing of which bodies fit. Neither does a keyword that starts with `x-`. */
 export const ANNOTATIONS: ReadonlySet<string> = new Set(
   `$comment $defs $id $schema contentEncoding contentMediaType contentSchema default definitions deprecated description
-   discriminator example examples externalDocs format readOnly title writeOnly xml`.split(/\s+/),
+   discriminator example examples externalDocs readOnly title writeOnly xml`.split(/\s+/),
 );
 
 export const SCHEMA_KEYWORDS = [
@@ -51,6 +52,13 @@ export const ASSERTIONS: ReadonlyMap<string, Assertion> = new Map<string, Assert
   ['exclusiveMaximum', BOUND],
   ['multipleOf', { ...BOUND, accepts: (value) => Number.isFinite(value) && (value as number) > 0, expected: 'over 0' }],
   ['pattern', { accepts: (value) => typeof value === 'string', expected: 'a string', about: 'string' }],
+  [
+    'format',
+    {
+      accepts: (value) => FORMATS.has(value as string),
+      expected: `one that is checked, or be renamed x-format. Those are ${[...FORMATS.keys()].join(', ')}`,
+    },
+  ],
   ['minLength', count('string')],
   ['maxLength', count('string')],
   ['minItems', count('array')],

@@ -3,6 +3,7 @@ import { printable, quote } from '../../../api/text.ts';
 import type { Budget } from '../budget.ts';
 import { isFields } from '../fields.ts';
 import { ajvLibrary } from '../libraries.ts';
+import { fitsFormat } from './formats.ts';
 import type { SchemaNode } from './graph.ts';
 import { SCHEMA_KEYWORDS, SCHEMA_LIST_KEYWORDS, SCHEMA_MAP_KEYWORDS } from './keywords.ts';
 import { compileSchemaPattern } from './pattern.ts';
@@ -73,6 +74,12 @@ function createAjv(): Ajv2020 {
     error: { message: 'must not have the same item twice' },
     errors: false,
     validate: (_schema: unknown, items: unknown[]) => new Set(items.map(canonical)).size === items.length,
+  });
+  ajv.removeKeyword('format').addKeyword({
+    keyword: 'format',
+    error: { message: ({ schema }) => `must have the format ${quote(schema as string)}` },
+    errors: false,
+    validate: (name: string, value: unknown) => fitsFormat(name, value, running),
   });
   return ajv;
 }
