@@ -21,7 +21,9 @@ export interface Progress {
   stop(refusal: Refusal): void;
 }
 
-const DEAD_CONNECTION: ReadonlySet<unknown> = new Set(['UND_ERR_SOCKET', 'EPIPE', 'ECONNRESET']);
+/** nghttp2 ends a whole connection for one malformed answer, such as one that is not of its declared length. */
+const BROKEN_HTTP2 = 'ERR_HTTP2_ERROR';
+const DEAD_CONNECTION: ReadonlySet<unknown> = new Set(['UND_ERR_SOCKET', 'EPIPE', 'ECONNRESET', BROKEN_HTTP2]);
 const TIMED_OUT: ReadonlySet<unknown> = new Set(['UND_ERR_HEADERS_TIMEOUT', 'UND_ERR_BODY_TIMEOUT']);
 const UNKNOWN_CODING = Object.assign(new Error(), { code: 'an unknown transfer coding' });
 const CANCELLED = new Error('cancelled');
@@ -59,9 +61,13 @@ export function connectRefusal({ stage, message }: ConnectFailure, place: string
  * A request with a body gets an HTTP/2 connection to itself, so that it can be broken off by closing that. Cancelling
  * its stream will not do: node:http2 may first mark the cut body as complete.
  */
-function protocolFor({ action: { websocket, origin, contentType } }: Permit, { body }: Outgoing): Protocol {
+function protocolFor(
+  { action: { websocket, origin, contentType } }: Permit,
+  { body }: Outgoing,
+  alone: boolean,
+): Protocol {
   if (websocket) return 'h1';
-  if (origin.scheme === 'https') return body ? 'sole' : 'shared';
+  if (origin.scheme === 'https') return body || alone ? 'sole' : 'shared';
   return isGrpc(contentType) ? 'h2c' : 'h1';
 }
 
@@ -78,7 +84,7 @@ export class Transfer implements Passenger {
   #link: Link | undefined;
   #mayRepeat: boolean;
   #controller: Controller | undefined;
-  #onPooled = false;
+  #alone = false;
   #uploaded = false;
   #answered = false;
   #cancelled = false;
@@ -102,7 +108,7 @@ export class Transfer implements Passenger {
     const { body, length } = wireBody(this.#outgoing);
     const headers = ['host', origin.authority, ...this.#outgoing.headers];
     if (length !== undefined) headers.push('content-length', `${length}`);
-    const protocol = protocolFor(this.#permit, this.#outgoing);
+    const protocol = protocolFor(this.#permit, this.#outgoing, this.#alone);
     const line = this.#pools.line(origin, this.#address, protocol, this.#permit.agent.uid, clientCertificate);
     this.#controller = this.#link = undefined;
     const upgrade = websocket ? 'websocket' : null;
@@ -120,7 +126,7 @@ export class Transfer implements Passenger {
     if (this.#cancelled) return controller.abort(CANCELLED);
     this.#controller = controller;
     this.#link = this.carrier?.link as Link;
-    this.#onPooled = this.#link.requests++ > 0;
+    this.#link.requests++;
     this.#progress.sending(this.#address);
   }
 
@@ -164,10 +170,13 @@ export class Transfer implements Passenger {
     // A body that is signed on its way fails like this.
     if (error.cause instanceof Refusal) return this.#progress.stop(error.cause);
     const unsent = error instanceof ConnectFailure;
+    const pooled = (this.#link?.requests ?? 0) > 1;
     if (unsent && this.#addressAt + 1 < this.#permit.addresses.length) {
       this.#addressAt++;
-    } else if (this.#mayRepeat && this.#onPooled && !this.#answered && DEAD_CONNECTION.has(error.code)) {
+    } else if (this.#mayRepeat && pooled && !this.#answered && DEAD_CONNECTION.has(error.code)) {
       this.#mayRepeat = false;
+      // Any of the calls that are repeated may be the one that breaks connections.
+      this.#alone = error.code === BROKEN_HTTP2;
     } else {
       return this.#progress.stop(
         unsent ? connectRefusal(error, this.#permit.action.origin.text) : this.#refusal(error),
