@@ -1,6 +1,7 @@
 import type { OutgoingHttpHeaders, ServerHttp2Stream } from 'node:http2';
 import type { Refusal } from '../../api/refusal.ts';
 import { type HeaderList, headerValue, isGrpc, type RawRequest } from '../../policy/action.ts';
+import { Batch } from '../batch.ts';
 import type { Reply } from '../exchange.ts';
 import type { RefusalDocument } from '../refusal-document.ts';
 import type { Connection, OpenReply } from './connections.ts';
@@ -22,6 +23,16 @@ function fields(headers: HeaderList, status?: number): OutgoingHttpHeaders {
   return joined;
 }
 
+/** The highest that node:http2 sends. */
+const MAX_STATUS = 599;
+
+/** The start of an answer, kept until the end of this turn of the event loop. */
+interface Held {
+  readonly head: OutgoingHttpHeaders;
+  readonly chunks: Buffer[];
+  bytes: number;
+}
+
 export class Http2Reply implements Reply, OpenReply {
   slot = -1;
   readonly #connection: Connection;
@@ -29,6 +40,7 @@ export class Http2Reply implements Reply, OpenReply {
   readonly #request: RawRequest;
   #onGone: ((refusal?: Refusal) => void) | undefined;
   #onDrain: (() => void) | undefined;
+  #held: Held | undefined;
   #grpc = false;
 
   constructor(connection: Connection, stream: ServerHttp2Stream, request: RawRequest) {
@@ -57,16 +69,37 @@ export class Http2Reply implements Reply, OpenReply {
 
   start(status: number, _statusText: string, headers: HeaderList): void {
     this.#grpc = isGrpc(headerValue(headers, 'content-type'));
+    const head = fields(headers, status);
     // A gRPC status among the headers is only read as one if they end the stream.
     const endStream = this.#grpc && headerValue(headers, 'grpc-status') !== undefined;
-    this.#stream.respond(fields(headers, status), {
-      endStream,
-      waitForTrailers: !endStream,
-      sendDate: false,
-    } as object);
+    // A status that cannot be sent throws now, while the call can still be refused.
+    if (endStream || status > MAX_STATUS) return this.#stream.respond(head, { endStream, sendDate: false } as object);
+    this.#held = { head, chunks: [], bytes: 0 };
+    Http2Reply.#starting.add(this);
+  }
+
+  static readonly #starting = new Batch<Http2Reply>((reply) => reply.#release(true));
+
+  /**
+   * Room for trailers must be asked for with the head, and costs a frame and a write. So only an answer that is whole
+   * by now goes without. Any other needs it also so that node:http2 cannot end it cleanly if it is cut.
+   */
+  #release(waitForTrailers: boolean): void {
+    const stream = this.#stream;
+    const held = this.#held;
+    this.#held = undefined;
+    if (!held || stream.closed || stream.destroyed) return;
+    stream.respond(held.head, { waitForTrailers, sendDate: false } as object);
+    for (const chunk of held.chunks) this.write(chunk);
   }
 
   write(chunk: Buffer): boolean {
+    const held = this.#held;
+    if (held && (held.bytes += chunk.length) < this.#stream.writableHighWaterMark) {
+      held.chunks.push(chunk);
+      return true;
+    }
+    this.#release(true);
     return this.#stream.writableEnded || this.#stream.write(chunk);
   }
 
@@ -78,11 +111,16 @@ export class Http2Reply implements Reply, OpenReply {
   end(trailers: HeaderList): void {
     const stream = this.#stream;
     this.#connection.replies.delete(this);
-    // node:http2 resets a stream that was never read. With the client's window full, that would overtake the end.
-    stream.resume();
+    const whole = this.#held !== undefined && trailers.length === 0;
+    // node:http2 resets a stream that was left untouched. With the client's window full, that would overtake the end.
+    // One that is read to its end by now would be destroyed under its only write, at the price of an exception.
+    if (whole && stream.endAfterHeaders) stream.pause();
+    else stream.resume();
     // The stream outlives a collection of young objects, and would take the whole call with it.
     this.#onGone = this.#onDrain = undefined;
-    stream.once('wantTrailers', () => stream.sendTrailers(fields(trailers))).end();
+    this.#release(!whole);
+    if (!whole) stream.once('wantTrailers', () => stream.sendTrailers(fields(trailers)));
+    stream.end();
   }
 
   upgrade(): void {
@@ -110,6 +148,7 @@ export class Http2Reply implements Reply, OpenReply {
   abort(document: RefusalDocument): void {
     if (this.#grpc) return this.end(grpcStatus(document));
     this.#connection.replies.delete(this);
+    this.#release(true);
     this.#stream.destroy(new Error(document.reason));
   }
 }
