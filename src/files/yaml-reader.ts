@@ -173,7 +173,8 @@ function locate(document: Document, text: string, file: string, lines: LineCount
   });
   let value: unknown;
   try {
-    value = document.toJS({ maxAliasCount: MAX_ALIAS_EXPANSIONS });
+    // The library counts the anchor too.
+    value = document.toJS({ maxAliasCount: MAX_ALIAS_EXPANSIONS + 1 });
   } catch (cause) {
     const tooMany = `aliases expand more than ${MAX_ALIAS_EXPANSIONS} times`;
     throw fault(

@@ -25,6 +25,11 @@ export function oversizedHead(target: string, headers: HeaderList): Refusal | un
   return headers.reduce((sum, text) => sum + text.length, target.length) > MAX_HEAD_BYTES ? HEAD_TOO_LARGE : undefined;
 }
 
+/** A header's value as an HTTP/1.1 parser gives it. `trim` would also take bytes of UTF-8 for spaces. */
+export function withoutBlanks(value: string): string {
+  return /[^ \t](?:.*[^ \t])?/.exec(value)?.[0] ?? '';
+}
+
 function malformed(detail: string): Refusal {
   return new Refusal('malformed-request', detail);
 }
@@ -55,7 +60,7 @@ export function requestFromUrl(
       return malformed(`The header ${quote(name)} has a character that HTTP does not allow.`);
     }
     websocket ||= name.toLowerCase() === 'upgrade' && value.trim().toLowerCase() === 'websocket';
-    trimmed.push(name, /[^ \t](?:.*[^ \t])?/.exec(value)?.[0] ?? '');
+    trimmed.push(name, withoutBlanks(value));
   }
   return { method, ...parts, headers: trimmed, bodyLength, websocket };
 }

@@ -221,7 +221,7 @@ test("no message quotes a Secret's value, however it is miswritten", async () =>
 
 test('aliases may expand up to the limit', () => {
   const text = (uses: number) => `a: &a x\nb: [${'*a,'.repeat(uses)}]`;
-  assert.equal(readYaml(text(MAX_ALIAS_EXPANSIONS - 1), 'f').length, 1);
+  assert.equal(readYaml(text(MAX_ALIAS_EXPANSIONS), 'f').length, 1);
   assert.throws(() => readYaml(text(MAX_ALIAS_EXPANSIONS + 1), 'f'), /f:1: aliases expand more than/);
 });
 

@@ -16,6 +16,7 @@ import { verifyLog } from '../../src/audit/verify.ts';
 import { Feed, RECENT_CALLS } from '../../src/console/feed.ts';
 import { MAX_RECORDED_OPERATIONS } from '../../src/policy/body/limits.ts';
 import { recordable } from '../../src/policy/body/operations.ts';
+import { maskPath, MAX_ROUTE_LENGTH } from '../../src/policy/mask-path.ts';
 import { askFor, ORIGIN } from '../approvals/asks.ts';
 import { memoryLog, recipient } from '../audit/logs.ts';
 import { stopClock } from '../support/clock.ts';
@@ -94,6 +95,11 @@ test('the log lines that wait for standard error', async () => {
     return stderr.includes('last');
   }
   assert.deepEqual(await Promise.all([2 ** 20 - 200, 2 ** 20 - 100].map(kept)), [true, false]);
+});
+
+test("an event's path", () => {
+  const path = '/a'.repeat(MAX_ROUTE_LENGTH / 2);
+  assert.deepEqual([path, `${path}b`].map(maskPath), [path, `${path}…`]);
 });
 
 test('the operations in a record', () => {

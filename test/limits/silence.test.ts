@@ -21,6 +21,11 @@ const CLIENT_IDLE_MS = IDLE_LIMIT_MS + 15_000;
 const post = (origin: string, length: number) =>
   `POST /open HTTP/1.1\r\nhost: ${new URL(origin).host}\r\ncontent-type: a/b\r\ncontent-length: ${length}\r\n`;
 
+test("node:http is given the limit on a request's head, and looks every five seconds", async (t) => {
+  const { server } = (await stageGateway(t)).gateway.door;
+  assert.deepEqual([server.headersTimeout, server.connectionsCheckingInterval], [60_000, 5000]);
+});
+
 test("silence in a tunnel's handshake", async (t) => {
   const stage = await stageGateway(t);
   const open = async () => (await connect(stage, new URL(stage.origin).host)).socket.resume();

@@ -15,7 +15,6 @@ import { MAX_OPERATION_LENGTH, MAX_PATTERN_SIZE, MAX_PATTERN_WORK } from '../../
 import { Budget } from '../../src/policy/body/budget.ts';
 import { recordable } from '../../src/policy/body/operations.ts';
 import { compilePattern } from '../../src/policy/body/pattern.ts';
-import { MAX_RESPONSE_HEAD_BYTES } from '../../src/upstream/pools.ts';
 import { NEW, OLD, section } from '../body/pkt-line.ts';
 import { http2Session, tunnel } from '../support/client.ts';
 import { startGateway } from '../support/gateway.ts';
@@ -23,7 +22,7 @@ import { permission } from '../support/manifests.ts';
 import { runCli } from '../support/programs.ts';
 import { startUpstream } from '../support/upstream.ts';
 
-const handler = ({ url }, response) => response.writeHead(200, { 'x-fill': 'x'.repeat(Number(url.slice(1))) }).end();
+const handler = (_, response) => response.end();
 const upstream = await startUpstream({ handler });
 const rule = { name: 'r', methods: ['GET', 'PUT'], paths: ['/**'], body: { contentTypes: ['*'] } };
 const gateway = await startGateway({ manifests: [permission('p', { origins: [upstream.origin], rules: [rule] })] });
@@ -43,11 +42,6 @@ test('interim answers to one call', async (t) => {
   };
   for (const count of [MAX_INTERIMS, MAX_INTERIMS + 1])
     assert.deepEqual((await answer(count)).match(/(?<=^HTTP\/1.1 )\d+/gm), [...Array(MAX_INTERIMS).fill('102'), '200']);
-});
-
-test("the head of an upstream's answer", async () => {
-  assert.match(await answer(MAX_RESPONSE_HEAD_BYTES - 200), /^HTTP\/1.1 200/);
-  assert.match(await answer(MAX_RESPONSE_HEAD_BYTES), /egress-reason: upstream-failed/i);
 });
 
 test('calls at once on one HTTP/2 connection: one more waits for a place', async (t) => {

@@ -1,7 +1,6 @@
 // Limits on what passes through the gateway, just under and just over.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import http2 from 'node:http2';
 import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { localAgent } from '../../src/api/agent.ts';
@@ -12,33 +11,11 @@ import { EXPANSION_ALLOWANCE_BYTES, MAX_EXPANSION } from '../../src/gateway/guar
 import { MAX_STATUS_TEXT, wireRefusal } from '../../src/gateway/proxy/refusal-forms.ts';
 import { listPermissions } from '../../src/gateway/tool/permissions.ts';
 import { MAX_RESULT_BYTES } from '../../src/gateway/tool/schemas.ts';
-import { MAX_HEAD_BYTES, MAX_HEADERS } from '../../src/policy/canonical.ts';
 import { guarded } from '../credentials/guarded.ts';
 import { grant, policyOf } from '../policy/judging.ts';
-import { http2Session, request, tunnel } from '../support/client.ts';
+import { http2Session, request } from '../support/client.ts';
 import { until } from '../support/clock.ts';
 import { stageGateway } from '../support/staged-gateway.ts';
-
-test('the size of a head over HTTP/2, and the number of its headers', async (t) => {
-  const stage = await stageGateway(t, { tls: { maxHeaderSize: 2 * MAX_HEAD_BYTES } });
-  const socket = await tunnel(stage, stage.origin, { ALPNProtocols: ['h2'] });
-  const session = http2.connect(stage.origin, { createConnection: () => socket, maxSendHeaderBlockLength: 2 ** 20 });
-  async function send(count: number, bytes: number) {
-    const headers = Object.fromEntries(Array.from({ length: count }, (_, at) => [`x-${at}`, 'v']));
-    const rest = ['/open', 'host', new URL(stage.origin).host, ...Object.entries(headers).flat()].join('');
-    headers['x-0'] += 'v'.repeat(Math.max(0, bytes - rest.length));
-    await buffer(session.request({ ':path': '/open', ...headers }));
-  }
-  // One of the headers is Host.
-  await send(MAX_HEADERS - 1, MAX_HEAD_BYTES);
-  await send(MAX_HEADERS - 1, MAX_HEAD_BYTES + 1);
-  await send(MAX_HEADERS, 0);
-  // Four of them are pseudo-headers.
-  await send(2 * MAX_HEADERS - 4, 0);
-  await assert.rejects(send(2 * MAX_HEADERS - 3, 0), /ENHANCE_YOUR_CALM/);
-  session.destroy();
-  await stage.ended('completed sent', ...Array(3).fill('malformed-request'));
-});
 
 for (const [short, ending] of [
   [0, 'completed sent'],

@@ -29,7 +29,7 @@ import { http2Session, openRequest, request } from '../support/client.ts';
 import { stopClock, until } from '../support/clock.ts';
 import { credential } from '../support/manifests.ts';
 import { scratchDir } from '../support/scratch.ts';
-import { KEYED, POLICY_AGE_MS, stageGateway } from '../support/staged-gateway.ts';
+import { CARD_LIFE_MS, KEYED, POLICY_AGE_MS, stageGateway } from '../support/staged-gateway.ts';
 import { startUpstream } from '../support/upstream.ts';
 
 const MINUTE = 60_000;
@@ -132,6 +132,15 @@ for (const [wait, seconds] of [
     await stage.ended('approval-pending');
   });
 }
+
+test("a card's life", async (t) => {
+  const stage = await stageGateway(t);
+  for (const ms of [0, CARD_LIFE_MS - 1, 1]) {
+    await stage.pass(ms);
+    await request(stage, `${stage.origin}/ask`, { headers: { 'egress-wait': '0' } });
+  }
+  await stage.ended('approval-pending', 'approval-pending', 'approval-expired');
+});
 
 test('a call that is open when the gateway is told to stop', async (t) => {
   const stage = await stageGateway(t);

@@ -1,8 +1,13 @@
-import { type IncomingHttpHeaders, performServerHandshake, type ServerHttp2Stream } from 'node:http2';
+import {
+  type IncomingHttpHeaders,
+  performServerHandshake,
+  type ServerHttp2Session,
+  type ServerHttp2Stream,
+} from 'node:http2';
 import type { Duplex } from 'node:stream';
 import { Refusal } from '../../api/refusal.ts';
 import type { RawRequest } from '../../policy/action.ts';
-import { MAX_HEAD_BYTES, MAX_HEADERS, oversizedHead } from '../../policy/canonical.ts';
+import { MAX_HEAD_BYTES, MAX_HEADERS, oversizedHead, withoutBlanks } from '../../policy/canonical.ts';
 import { CALL_BYTES } from '../budget.ts';
 import type { Exchange } from '../exchange.ts';
 import type { TurnAway } from '../turn-away.ts';
@@ -17,8 +22,11 @@ const STREAM_WINDOW = 64 * 1024;
 const SESSION_WINDOW = 4 * 1024 * 1024;
 /** Megabytes. Past it node:http2 refuses new streams, and it goes on counting what cancelled ones had queued. */
 const SESSION_MEMORY = 4096;
+/** Above any head that is taken from an upstream. Past it node:http2 would reset a call that is on record as answered. */
+const ANSWER_HEAD_ROOM = 1024 * 1024;
 
 const NOT_HTTP2 = new Refusal('malformed-request', 'The connection is not valid HTTP/2.');
+const UNREAD_HEAD = new Refusal('malformed-request', "A request's head was far too large, or was never finished.");
 
 function ignore(): void {}
 
@@ -32,7 +40,7 @@ function requestOf(
   for (let at = 0; at < raw.length; at += 2) {
     const name = raw[at] as string;
     if (name === ':authority') headers.push('host', raw[at + 1] as string);
-    else if (!name.startsWith(':')) headers.push(name, raw[at + 1] as string);
+    else if (!name.startsWith(':')) headers.push(name, withoutBlanks(raw[at + 1] as string));
   }
   const declared = fields['content-length'];
   return {
@@ -46,6 +54,26 @@ function requestOf(
   };
 }
 
+/**
+ * node:http2 resets a stream whose head is past its own limits, and tells nobody. It shows only if the client leaves
+ * with that as the last stream that was begun. A gap in the numbers proves nothing, since clients skip some.
+ */
+function onUnreadHead(session: ServerHttp2Session, socket: Duplex, listener: () => void): void {
+  let known = 0;
+  const look = (): void => {
+    // Once it is closed, it turns sound streams away too.
+    const begun = session.closed ? 0 : (session.state.lastProcStreamID ?? 0);
+    // A stream is announced a tick after it is read.
+    process.nextTick(() => {
+      if (begun <= known) return;
+      known = begun;
+      listener();
+    });
+  };
+  session.on('stream', ({ id }) => (known = id as number)).on('goaway', look);
+  socket.prependListener('close', look);
+}
+
 /** Serves HTTP/2 inside a tunnel. */
 export function serveHttp2(
   socket: Duplex,
@@ -55,14 +83,18 @@ export function serveHttp2(
 ): void {
   const session = performServerHandshake(socket, {
     maxSessionMemory: SESSION_MEMORY,
+    maxSendHeaderBlockLength: ANSWER_HEAD_ROOM,
     // Both limits on a head are above our own, so that the agent is told why, and the call is recorded.
     maxHeaderListPairs: 2 * MAX_HEADERS,
+    // Otherwise a header whose value has a blank at either end is left out unseen, and the call goes on without it.
+    strictFieldWhitespaceValidation: false,
     settings: {
       maxConcurrentStreams: MAX_STREAMS,
       initialWindowSize: STREAM_WINDOW,
       maxHeaderListSize: 2 * MAX_HEAD_BYTES,
     },
   });
+  onUnreadHead(session, socket, () => turnAway({ address: connection.address }, UNREAD_HEAD, false));
   const sendAway = new SendAway(session, connection);
   connection.sendAway = sendAway.now;
   session.on('error', ({ code }: NodeJS.ErrnoException) => {
