@@ -21,12 +21,18 @@ export interface Progress {
   stop(refusal: Refusal): void;
 }
 
-/** nghttp2 ends a whole connection for one malformed answer, such as one that is not of its declared length. */
-const BROKEN_HTTP2 = 'ERR_HTTP2_ERROR';
-const DEAD_CONNECTION: ReadonlySet<unknown> = new Set(['UND_ERR_SOCKET', 'EPIPE', 'ECONNRESET', BROKEN_HTTP2]);
+const DEAD_CONNECTION: ReadonlySet<unknown> = new Set(['UND_ERR_SOCKET', 'EPIPE', 'ECONNRESET']);
 const TIMED_OUT: ReadonlySet<unknown> = new Set(['UND_ERR_HEADERS_TIMEOUT', 'UND_ERR_BODY_TIMEOUT']);
 const UNKNOWN_CODING = Object.assign(new Error(), { code: 'an unknown transfer coding' });
 const CANCELLED = new Error('cancelled');
+
+/**
+ * nghttp2 ends a whole connection for one malformed answer, such as one that is not of its declared length. The calls on
+ * it hear of that in one of three ways, by how far they had got.
+ */
+function isBrokenHttp2({ code, message }: NodeJS.ErrnoException): boolean {
+  return code === 'ERR_HTTP2_ERROR' || code === 'ERR_HTTP2_INVALID_SESSION' || message.includes('"frameError"');
+}
 
 /** HTTP/1.1 allows blanks after a value, and HTTP/2 does not. */
 function trimmed(value: string): string {
@@ -170,13 +176,15 @@ export class Transfer implements Passenger {
     // A body that is signed on its way fails like this.
     if (error.cause instanceof Refusal) return this.#progress.stop(error.cause);
     const unsent = error instanceof ConnectFailure;
-    const pooled = (this.#link?.requests ?? 0) > 1;
+    const broken = isBrokenHttp2(error);
+    // A call that was still waiting for its place has no link.
+    const pooled = this.#link?.requests !== 1;
     if (unsent && this.#addressAt + 1 < this.#permit.addresses.length) {
       this.#addressAt++;
-    } else if (this.#mayRepeat && pooled && !this.#answered && DEAD_CONNECTION.has(error.code)) {
+    } else if (this.#mayRepeat && pooled && !this.#answered && (broken || DEAD_CONNECTION.has(error.code))) {
       this.#mayRepeat = false;
       // Any of the calls that are repeated may be the one that breaks connections.
-      this.#alone = error.code === BROKEN_HTTP2;
+      this.#alone = broken;
     } else {
       return this.#progress.stop(
         unsent ? connectRefusal(error, this.#permit.action.origin.text) : this.#refusal(error),
