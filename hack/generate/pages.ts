@@ -52,6 +52,8 @@ Path, query and body pass byte for byte. Of headers, besides the fates above:
 
 - Names are lower-cased. A repeated request header is joined into one, and so is a repeated response header over HTTP/2,
   but for \`set-cookie\`.
+- Blanks around a value are taken off. Over HTTP/2, a header with a character that HTTP does not allow is left out before
+  the gateway sees it, so it is neither judged nor sent.
 - \`egress-*\` is removed in both directions, so an upstream cannot forge a refusal. \`alt-svc\` is removed from answers.
 - \`connection\` removes no other header. \`te\` keeps only \`trailers\`. Request trailers are not forwarded.
 - With a credential, \`accept-encoding\` keeps only gzip, deflate, br and zstd, \`grpc-accept-encoding\` becomes
