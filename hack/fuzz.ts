@@ -10,6 +10,7 @@ const RUNS: Record<string, number> = {
   'test/policy/url.test.ts': 10_000,
   'test/policy/headers.test.ts': 20_000,
   'test/body/properties.test.ts': 3000,
+  'test/body/override.test.ts': 3000,
   'test/reliability/parsers.test.ts': 3000,
   'test/audit/tampering.test.ts': 1000,
   'test/policy/grants.test.ts': 1000,

@@ -1,7 +1,11 @@
 import { z } from 'zod';
 import { duration, labelSelector, objectName, origin, timestamp } from './fields.ts';
 
-const names = z.array(z.string().min(1).max(256)).max(256);
+/** In one list of a rule, and the characters of each. The API server needs a bound to estimate its work. */
+export const MAX_NAMES = 256;
+export const MAX_NAME_LENGTH = 256;
+
+const names = z.array(z.string().min(1).max(MAX_NAME_LENGTH)).max(MAX_NAMES);
 const expression = z.string().min(1).max(4096);
 const byteCount = z.int().positive();
 
@@ -16,7 +20,7 @@ const body = z.strictObject({
   contentTypes: names
     .optional()
     .describe(
-      'Media types, "type/*" or "*". schema, graphql, mcp, multipart and git imply theirs. Alone, it lets any field pass, even _method in JSON or multipart.',
+      'Media types, "type/*" or "*". schema, graphql, mcp, multipart and git imply theirs. Alone, it lets any field pass but a method override.',
     ),
   maxBytes: byteCount.optional().describe('Default: 1 MiB if the body is inspected, 100 MiB if it is streamed.'),
   schema: z.record(z.string(), z.unknown()).optional().describe('A JSON Schema that the body must fit.'),

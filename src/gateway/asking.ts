@@ -3,7 +3,7 @@ import type { Approver, Granted } from '../approvals/approver.ts';
 import type { HeaderList } from '../policy/action.ts';
 import { tooLarge } from '../policy/body-limits.ts';
 import type { Decision } from '../policy/decide.ts';
-import { digestOf, sha256 } from '../policy/digest.ts';
+import { digestOf } from '../policy/digest.ts';
 import type { Call } from './call.ts';
 import type { Judge } from './judge.ts';
 import type { Verdict } from './verdict.ts';
@@ -58,7 +58,7 @@ export async function ask(
   }
   const { agent, action, headers } = verdict;
   const { match, needs, operations } = verdict.decision as Decision;
-  const digest = digestOf(agent, match.credential?.key, action, headers, sha256(intake.bytes));
+  const digest = digestOf(agent, match.credential?.key, action, headers, intake.hash);
   facts.digest = digest;
   const leaving = new AbortController();
   call.work = { cancel: () => leaving.abort() };

@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { Refusal } from '../api/refusal.ts';
 import { tooLarge } from '../policy/body-limits.ts';
+import type { Findings } from '../policy/body/request-body.ts';
+import { sha256 } from '../policy/digest.ts';
 import type { Account } from './budget.ts';
 import { GATHER_BYTES, Gatherer } from './gatherer.ts';
 import { notePassed } from './spent-buffers.ts';
@@ -12,16 +14,38 @@ export const BODY_PAUSE_LIMIT_MS = 60_000;
 const CHUNK_OVERHEAD = 128;
 /** The part of its share that a pod may fill with what only makes it faster. */
 const SPARE = 0.1;
+/** Joining and hashing this much holds other calls up for about a millisecond. More is done in turns. */
+export const JOINED_AT_ONCE_BYTES = 1024 * 1024;
 const NOTHING = Buffer.alloc(0);
 
 export const CLIENT_GONE = new Refusal('client-gone', 'The client left before the call ended.');
 
+/** Sees every byte of a streamed body before it goes on. */
+export interface Vetting {
+  vet(bytes: Buffer): Promise<Refusal | undefined>;
+  close(): void;
+}
+
 interface StreamWatcher {
-  /** Sees every byte before it goes on. What was held has passed such a check already. */
-  readonly vet: ((bytes: Buffer) => Refusal | undefined) | undefined;
+  readonly vetting?: Vetting | undefined;
   stop(refusal: Refusal): void;
   /** The whole body has passed. */
   hashed(bodyHash: string): void;
+}
+
+async function* vetted(body: Readable, vetting: Vetting, watcher: StreamWatcher): AsyncGenerator<Buffer> {
+  try {
+    for await (const bytes of body as AsyncIterable<Buffer>) {
+      const refusal = await vetting.vet(bytes);
+      if (refusal) {
+        watcher.stop(refusal);
+        throw new Error('the body was refused');
+      }
+      yield bytes;
+    }
+  } finally {
+    vetting.close();
+  }
 }
 
 /** A request's body, read once: first as much as must be held, then the rest as a stream. */
@@ -29,11 +53,14 @@ export class Intake {
   /** Bytes received so far. */
   size = 0;
   complete: boolean;
+  /** In what is held. */
+  found: Findings = {};
   readonly #open: () => Readable;
   readonly #length: number | undefined;
   readonly #account: Account;
   #source: Readable | undefined;
   #chunks: Buffer[] = [];
+  #hash: string | undefined;
   #charged = 0;
   #released = false;
   #onChunk: ((chunk: Buffer) => void) | undefined;
@@ -52,11 +79,27 @@ export class Intake {
     return this.#chunks[0] ?? NOTHING;
   }
 
+  /** Of what is held. */
+  get hash(): string {
+    return (this.#hash ??= sha256(this.bytes));
+  }
+
+  /** Runs a small piece of work on the body once its caller has a turn, unless the call has ended by then. */
+  inTurn<T>(work: () => T): T | Refusal | Promise<T | Refusal> {
+    return this.#account.turns.run(() => (this.#released ? CLIENT_GONE : work()));
+  }
+
   /** Counts memory against the caller until the call ends. */
   reserve(bytes: number, leeway?: number): Refusal | undefined {
     const refusal = this.#released ? CLIENT_GONE : this.#account.take(bytes, leeway);
     if (!refusal) this.#charged += bytes;
     return refusal;
+  }
+
+  giveBack(bytes: number): void {
+    if (this.#released) return;
+    this.#charged -= bytes;
+    this.#account.give(bytes);
   }
 
   /** Holds the body until it ends, passes `limit`, or is `enough`. */
@@ -71,7 +114,7 @@ export class Intake {
         clearTimeout(timer);
         this.#onChunk = this.#onStop = undefined;
         this.#source?.pause();
-        resolve(refusal);
+        resolve(this.size > JOINED_AT_ONCE_BYTES ? this.#join().then((gone) => refusal ?? gone) : refusal);
       };
       // Asking only when the size has doubled keeps the work linear.
       let askAt = 0;
@@ -79,6 +122,8 @@ export class Intake {
         const refusal = this.reserve(chunk.length + CHUNK_OVERHEAD);
         if (refusal) return stop(refusal);
         this.#chunks.push(chunk);
+        this.found = {};
+        this.#hash = undefined;
         timer.refresh();
         if (this.size > limit) return stop(undefined);
         if (!enough || this.size < askAt) return;
@@ -88,10 +133,17 @@ export class Intake {
     });
   }
 
+  /** Holds what has arrived already, and waits for no more. */
+  async holdArrived(limit: number): Promise<Refusal | undefined> {
+    const due = setImmediate(() => this.#onStop?.(undefined));
+    const refusal = await this.hold(limit);
+    clearImmediate(due);
+    return refusal;
+  }
+
   /** What is held and all that follows. It never ends cleanly unless the agent's body did, within `maxBytes`. */
   stream(maxBytes: number, watcher: StreamWatcher): Readable {
     const hash = createHash('sha256').update(this.bytes);
-    watcher.vet?.(this.bytes);
     let gatherer: Gatherer | undefined;
     const pass = (bytes: Buffer): void => {
       if (!body.destroyed && !body.push(bytes)) this.#source?.pause();
@@ -103,8 +155,7 @@ export class Intake {
       body.push(null);
     };
     const onChunk = (chunk: Buffer): void => {
-      const refusal = this.size > maxBytes ? tooLarge(maxBytes) : watcher.vet?.(chunk);
-      if (refusal) return watcher.stop(refusal);
+      if (this.size > maxBytes) return watcher.stop(tooLarge(maxBytes));
       hash.update(chunk);
       // With its declared length the upstream has it all, whether or not the agent ever ends it.
       if (this.size === this.#length) watcher.hashed(hash.digest('hex'));
@@ -117,7 +168,8 @@ export class Intake {
     const body: Readable = new Readable({ read: () => this.#listen(onStop, onChunk) }).on('error', () => {});
     if (this.size === this.#length) watcher.hashed(hash.digest('hex'));
     if (this.size > 0) body.push(this.bytes);
-    return body;
+    if (!watcher.vetting) return body;
+    return Readable.from(vetted(body, watcher.vetting, watcher), { objectMode: false }).on('error', () => {});
   }
 
   /** The rest is read and thrown away, since many clients look at no answer until they have sent all. */
@@ -128,6 +180,24 @@ export class Intake {
     if (!this.complete) this.#onStop?.(CLIENT_GONE);
     this.#onChunk = this.#onStop = undefined;
     this.#source?.resume();
+  }
+
+  async #join(): Promise<Refusal | undefined> {
+    const chunks = this.#chunks;
+    const whole = Buffer.allocUnsafe(chunks.reduce((sum, { length }) => sum + length, 0));
+    const hash = createHash('sha256');
+    let size = 0;
+    for (const chunk of chunks) {
+      for (let at = 0; at < chunk.length; at += JOINED_AT_ONCE_BYTES) {
+        const piece = chunk.subarray(at, at + JOINED_AT_ONCE_BYTES);
+        const copied = await this.inTurn(() => (hash.update(piece), piece.copy(whole, size)));
+        if (copied instanceof Refusal) return copied;
+        size += copied;
+      }
+    }
+    this.#chunks = [whole];
+    this.#hash = hash.digest('hex');
+    return undefined;
   }
 
   #listen(onStop: (refusal: Refusal | undefined) => void, onChunk: (chunk: Buffer) => void): void {

@@ -6,8 +6,8 @@ import type { Approver, Granted } from '../approvals/approver.ts';
 import type { Recorder } from '../audit/recorder.ts';
 import type { Attached, Credentials } from '../credentials/attach.ts';
 import { isSafeMethod } from '../policy/action.ts';
-import { digestOf, EMPTY_BODY_HASH, sha256 } from '../policy/digest.ts';
-import { watchForm } from '../policy/form-override.ts';
+import { digestOf, EMPTY_BODY_HASH } from '../policy/digest.ts';
+import { mayOverride } from '../policy/override/search.ts';
 import type { Permit } from '../policy/permit.ts';
 import { RateLimits } from '../policy/rate-limits.ts';
 import type { Snapshot } from '../policy/snapshot.ts';
@@ -22,6 +22,7 @@ import { noteAgent } from './facts.ts';
 import { guardResponse } from './guard/guard.ts';
 import { CLIENT_GONE } from './intake.ts';
 import type { Judge } from './judge.ts';
+import { OverrideSearch } from './override-search.ts';
 import { Relay } from './relay.ts';
 import { renew } from './revocation.ts';
 import { Roster } from './roster.ts';
@@ -173,20 +174,21 @@ export class Pipeline {
     return { agent, action, headers, credential, approved, addresses, networks } as unknown as Permit;
   }
 
-  #body(call: Call, { agent, action, headers, decision, enforced }: Verdict): Buffer | Readable | undefined {
+  #body(call: Call, { snapshot, agent, action, headers, decision, enforced }: Verdict): Buffer | Readable | undefined {
     const { intake, facts } = call;
     const hashed = (bodyHash: string): void => {
       facts.digest = digestOf(agent, decision?.match.credential?.key, action, headers, bodyHash);
     };
     if (intake.complete) {
-      if (facts.digest === undefined) hashed(intake.size === 0 ? EMPTY_BODY_HASH : sha256(intake.bytes));
+      if (facts.digest === undefined) hashed(intake.size === 0 ? EMPTY_BODY_HASH : intake.hash);
       return intake.size === 0 ? undefined : intake.bytes;
     }
     const rule = enforced ? decision?.match.rule : undefined;
     const maxBytes = rule ? (rule.body?.maxBytes ?? 0) : Number.POSITIVE_INFINITY;
     return intake.stream(maxBytes, {
       hashed,
-      vet: rule && watchForm(action, rule),
+      vetting:
+        rule && mayOverride(snapshot.grantsFor(agent), action, rule) ? new OverrideSearch(intake, action) : undefined,
       stop: (refusal) => call.stop(refusal),
     });
   }

@@ -1,19 +1,22 @@
-import type { Refusal } from '../api/refusal.ts';
+import { Refusal } from '../api/refusal.ts';
 import { needsWholeBody } from '../credentials/attach.ts';
 import { type Action, headerValue } from '../policy/action.ts';
 import { GIT_PUSH_TYPE, gitPrefixState } from '../policy/body/git.ts';
 import { DEFAULT_INSPECTED_BYTES, MAX_GIT_COMMAND_BYTES } from '../policy/body/limits.ts';
+import { namesIn } from '../policy/body/multipart.ts';
 import { bodyReaders, type Head, type ReadBody, readBody } from '../policy/matcher.ts';
 import type { Rule } from '../policy/model.ts';
+import { mayOverride } from '../policy/override/search.ts';
 import type { Intake } from './intake.ts';
+import { OverrideSearch } from './override-search.ts';
 
 /** A body this small is held even if no rule reads it: it leaves in one write, and its digest is recorded first. */
 export const SMALL_BODY_BYTES = 64 * 1024;
 
 type Reading = Promise<Refusal | undefined> | undefined;
 
-export function heldBody({ bytes, complete }: Intake, action: Action): ReadBody {
-  return readBody(action, bytes, complete);
+export function heldBody({ bytes, complete, found }: Intake, action: Action): ReadBody {
+  return readBody(action, bytes, complete, found);
 }
 
 export function isGitPush({ contentType }: Action): boolean {
@@ -30,10 +33,12 @@ function largest(rules: readonly Rule[]): number {
   return Math.max(-1, ...rules.map(({ body }) => body?.maxBytes ?? DEFAULT_INSPECTED_BYTES));
 }
 
-/** Holds as much of the body as the rules that may allow or bind the request need to see. */
-export function holdForRules(intake: Intake, head: Head): Reading {
+function isSearched({ grants, action, candidates }: Head): boolean {
+  return candidates.some(({ rule }) => mayOverride(grants, action, rule));
+}
+
+function holdEnough(intake: Intake, head: Head): Reading {
   const { bodyLength } = head.action;
-  if (bodyLength === 0) return undefined;
   const readers = bodyReaders(head);
   const whole = readers.filter(({ inspection }) => inspection.reads === 'whole');
   const signers = head.candidates.flatMap(({ rule, credential }) =>
@@ -41,7 +46,36 @@ export function holdForRules(intake: Intake, head: Head): Reading {
   );
   const limit = Math.max(largest(whole), largest(signers), bodyLength === undefined ? -1 : SMALL_BODY_BYTES);
   if (limit >= (bodyLength ?? 0)) return intake.hold(limit);
-  return readers.length > whole.length ? holdGitCommands(intake, head.action) : undefined;
+  if (readers.length > whole.length) return holdGitCommands(intake, head.action);
+  return bodyLength === undefined && isSearched(head) ? intake.holdArrived(SMALL_BODY_BYTES) : undefined;
+}
+
+/** Judging would search the body at once. This does so first, in turns, and leaves it the findings. */
+async function searchHeld(intake: Intake, head: Head): Promise<Refusal | undefined> {
+  const { found } = intake;
+  if (found.override === undefined && isSearched(head)) {
+    const search = new OverrideSearch(intake, head.action);
+    found.override = (await search.vet(intake.bytes).finally(() => search.close())) ?? false;
+  }
+  if (!intake.complete || !head.candidates.some(({ rule }) => rule.spec.body?.multipart)) return undefined;
+  const steps = namesIn(heldBody(intake, head.action).content);
+  while (!found.names) {
+    const step = await intake.inTurn(() => steps.next());
+    if (step instanceof Refusal) return step;
+    if (step.done) found.names = step.value;
+  }
+  return undefined;
+}
+
+/** Holds as much of the body as the rules that may allow or bind the request need to see. */
+export function holdForRules(intake: Intake, head: Head): Reading {
+  const { bodyLength, headers } = head.action;
+  if (bodyLength === 0) return undefined;
+  const holding = holdEnough(intake, head);
+  const coded = headerValue(headers, 'content-encoding') !== undefined;
+  if (!coded && (bodyLength ?? Infinity) <= SMALL_BODY_BYTES) return holding;
+  const search = (): Reading => (intake.size > 0 ? searchHeld(intake, head) : undefined);
+  return holding ? holding.then((refusal) => refusal ?? search()) : search();
 }
 
 /** Holds what tells one operation from another, for the record of a call that no rule has looked into. */

@@ -40,7 +40,7 @@ export function renew(
   if (!verdict.enforced && agent.mode === 'observe') return verdict;
   if (decision && untouched(decision.match, verdict, snapshot, agent, now)) return verdict;
   // Of a body that was streamed, only the start is still here.
-  const body = readBody(action, intake.bytes, intake.complete && intake.bytes.length === intake.size);
+  const body = readBody(action, intake.bytes, intake.complete && intake.bytes.length === intake.size, intake.found);
   const renewed = decideAction(snapshot.grantsFor(agent), agent, action, body, now, destinations);
   if (renewed instanceof Refusal) return revoked(`The call is no longer allowed. ${renewed.detail}`);
   const same = renewed.match.credential?.key === decision?.match.credential?.key;

@@ -6,12 +6,12 @@ import { type Destination, vetAddresses } from './address.ts';
 import { type Binding, findBindings } from './bindings.ts';
 import { tooLarge } from './body-limits.ts';
 import type { Subject } from './body/inspection.ts';
-import { RequestBody } from './body/request-body.ts';
+import { type Findings, RequestBody } from './body/request-body.ts';
 import { allowsMethod, fit, type Hit, type Match } from './fit.ts';
-import { watchForm } from './form-override.ts';
 import type { Grants } from './grants.ts';
 import type { Rule } from './model.ts';
 import { explain, type Inquiry, type Miss, unknownOrigin, usesCredential } from './nearest.ts';
+import { findOverride, mayOverride } from './override/search.ts';
 import { matchPath, type Params } from './path-pattern.ts';
 import type { Route, Site } from './site.ts';
 
@@ -28,11 +28,12 @@ export interface ReadBody {
   readonly complete: boolean;
 }
 
-export function readBody({ headers }: Action, bytes: Buffer, complete: boolean): ReadBody {
+export function readBody({ headers }: Action, bytes: Buffer, complete: boolean, found?: Findings): ReadBody {
   const content = new RequestBody(
     bytes,
     headerValue(headers, 'content-type'),
     headerValue(headers, 'content-encoding'),
+    found,
   );
   return { content, complete };
 }
@@ -117,13 +118,13 @@ export function subjectOf(agent: Agent, action: Action, sender: Match, params: P
   return { agent, action: dropped ? { ...action, headers: sender.headers } : action, params, body: body?.content };
 }
 
-function judgeContent(match: Match, agent: Agent, action: Action, body?: ReadBody): Refusal | undefined {
+function judgeContent(match: Match, agent: Agent, { action, grants }: Head, body?: ReadBody): Refusal | undefined {
   const { rule } = match;
   const maxBytes = rule.body?.maxBytes ?? 0;
   const cut = body && !body.complete && rule.inspection.reads === 'whole';
   if (cut || (body && body.content.bytes.length > maxBytes)) return tooLarge(maxBytes);
   const refusal = rule.inspection.judge(subjectOf(agent, action, match, match.params, body));
-  return refusal ?? (body && watchForm(action, rule)?.(body.content.bytes));
+  return refusal ?? (body && mayOverride(grants, action, rule) ? findOverride(body.content) : undefined);
 }
 
 /** The matches that allow the whole request, in order of preference. `body` is needed if there are `bodyReaders`. */
@@ -131,7 +132,7 @@ export function judgeBody(head: Head, agent: Agent, body: ReadBody | undefined):
   const matches: Match[] = [];
   const misses: Miss[] = [];
   for (const match of head.candidates) {
-    const refusal = judgeContent(match, agent, head.action, body);
+    const refusal = judgeContent(match, agent, head, body);
     if (refusal) misses.push({ rule: match.rule, pattern: match.pattern, refusal });
     else matches.push(match);
   }

@@ -23,7 +23,6 @@ function uploading({ data = DATA, length, maxBytes = Infinity, budgetBytes = 2 *
   const intake = new Intake(() => source, length, account);
   const told: string[] = [];
   const body = intake.stream(maxBytes, {
-    vet: undefined,
     hashed: (hash) => told.push(hash),
     stop: ({ reason }) => (told.push(reason), intake.release()),
   });

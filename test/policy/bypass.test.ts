@@ -1,7 +1,6 @@
 // Ways round a rule, an approval or a limit that once worked.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { watchForm } from '../../src/policy/form-override.ts';
 import { grant, policyOf } from './judging.ts';
 
 const broad = { methods: ['*'], headers: { drop: ['x-*'] }, query: { allow: ['*'] }, body: { contentTypes: ['*'] } };
@@ -57,30 +56,4 @@ test('another spelling of a path spares no approval and lowers no cost', () => {
   for (const url of ['/b/g%2Fp/merge;x', '/b/1/merge%20', '/b/1/merge%3F', '/b/1/merge%23/x'])
     assert.equal(judge(url).needs.length, 1, url);
   assert.equal(judge('/b/1/merged').needs.length, 0);
-});
-
-test('a form that no rule parses cannot override the method, wherever its bytes are cut', () => {
-  const { judge } = policyOf([
-    grant('p', [
-      { methods: ['POST'], paths: ['/a'], body: broad.body },
-      { ...broad, paths: ['/any'] },
-    ]),
-  ]);
-  const post = (body, url = '/a') =>
-    judge(url, { method: 'POST', headers: { 'content-type': 'application/x-www-form-urlencoded' }, body });
-  const { action, match } = post('payment_method=card&a=_method&_methods=1');
-  assert.equal(post('_method=DELETE', '/any').reason, undefined);
-  for (const body of [
-    '_method=DELETE',
-    'a=1&%5F%4Dethod=PUT',
-    'a=1;.METHOD=PUT',
-    'a=1&+_method[]=PUT',
-    '[_method]=PUT',
-  ]) {
-    assert.equal(post(body).reason, 'method-not-allowed', body);
-    for (let cut = 0; cut < body.length; cut++) {
-      const vet = watchForm(action, match.rule);
-      assert.ok(vet(Buffer.from(body.slice(0, cut))) ?? vet(Buffer.from(body.slice(cut))), `${body} at ${cut}`);
-    }
-  }
 });

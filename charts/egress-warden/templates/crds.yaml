@@ -397,7 +397,7 @@ spec:
                         type: object
                         properties:
                           contentTypes:
-                            description: Media types, "type/*" or "*". schema, graphql, mcp, multipart and git imply theirs. Alone, it lets any field pass, even _method in JSON or multipart.
+                            description: Media types, "type/*" or "*". schema, graphql, mcp, multipart and git imply theirs. Alone, it lets any field pass but a method override.
                             type: array
                             maxItems: 256
                             items:

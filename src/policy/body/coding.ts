@@ -1,3 +1,4 @@
+import type { ZstdOptions } from 'node:zlib';
 import { Refusal } from '../../api/refusal.ts';
 import { quote } from '../../api/text.ts';
 import { malformed } from './fields.ts';
@@ -53,11 +54,14 @@ function zstdFrameEnd(bytes: Buffer): number {
   return descriptor & 4 ? at + 4 : at;
 }
 
+function zstdWindow(): ZstdOptions {
+  return { params: { [zlibLibrary().constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG } };
+}
+
 /** Node joins frames too. */
 function unzstdFrame(bytes: Buffer, maxOutputLength: number): Buffer | undefined {
   if (bytes.readUInt32LE(0) !== 0xfd2fb528 || zstdFrameEnd(bytes) !== bytes.length) return undefined;
-  const { constants, zstdDecompressSync } = zlibLibrary();
-  return zstdDecompressSync(bytes, { maxOutputLength, params: { [constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG } });
+  return zlibLibrary().zstdDecompressSync(bytes, { maxOutputLength, ...zstdWindow() });
 }
 
 const DECODERS: ReadonlyMap<string, Decoder> = new Map<string, Decoder>([
@@ -80,6 +84,14 @@ export function overLimit(maxBytes: number): Refusal {
   return new Refusal('body-too-large', `The body is over the limit of ${maxBytes} bytes once decoded.`);
 }
 
+export function invalidCoding(coding: string): Refusal {
+  return malformed(`The body is not valid ${coding}.`);
+}
+
+function failure(error: unknown, coding: string, maxBytes: number): Refusal {
+  return (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE' ? overLimit(maxBytes) : invalidCoding(coding);
+}
+
 /** Stops as soon as the output passes `maxBytes`. */
 export function decode(bytes: Buffer, coding: string, maxBytes: number): Buffer | Refusal {
   const decoder = DECODERS.get(coding);
@@ -87,7 +99,33 @@ export function decode(bytes: Buffer, coding: string, maxBytes: number): Buffer 
   try {
     return decoder(bytes, maxBytes) ?? malformed(`The body must be one ${coding} stream, with nothing after it.`);
   } catch (error) {
-    const large = (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE';
-    return large ? overLimit(maxBytes) : malformed(`The body is not valid ${coding}.`);
+    return failure(error, coding, maxBytes);
+  }
+}
+
+const CODINGS = ['gzip', 'x-gzip', 'deflate', 'br', 'zstd'] as const;
+
+export type Coding = (typeof CODINGS)[number];
+
+export function isCoding(name: string): name is Coding {
+  return CODINGS.includes(name as Coding);
+}
+
+/** All that a server could get out of the bytes, which may be several streams, or break off. */
+export function decodeAll(bytes: Buffer, coding: Coding, maxBytes: number): Buffer | Refusal {
+  const zlib = zlibLibrary();
+  const { Z_SYNC_FLUSH, BROTLI_OPERATION_FLUSH, ZSTD_e_flush } = zlib.constants;
+  const inflate = ((bytes[0] as number) & 0x0f) === 8 ? zlib.inflateSync : zlib.inflateRawSync;
+  const options = { info: true, maxOutputLength: maxBytes };
+  try {
+    const result =
+      coding === 'br'
+        ? zlib.brotliDecompressSync(bytes, { ...options, finishFlush: BROTLI_OPERATION_FLUSH })
+        : coding === 'zstd'
+          ? zlib.zstdDecompressSync(bytes, { ...options, ...zstdWindow(), finishFlush: ZSTD_e_flush })
+          : (coding === 'deflate' ? inflate : zlib.gunzipSync)(bytes, { ...options, finishFlush: Z_SYNC_FLUSH });
+    return whole(result, bytes.length) ?? invalidCoding(coding);
+  } catch (error) {
+    return failure(error, coding, maxBytes);
   }
 }

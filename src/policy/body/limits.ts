@@ -16,6 +16,15 @@ export const MAX_MULTIPART_PARTS = 1000;
 /** The headers of one part, which hold a name, a file name and a type. */
 export const MAX_PART_HEAD_BYTES = 8 * 1024;
 
+/** RFC 2046 allows 70. A search for it is slower for a long one. */
+export const MAX_BOUNDARY_LENGTH = 128;
+
+/** What a compressed POST may decode to while it is searched for a method override. None of it is kept. */
+export const MAX_SEARCHED_BYTES = 256 * 1024 * 1024;
+
+/** Searched at a time, which takes a few milliseconds for the worst of bodies. */
+export const SEARCH_SLICE_BYTES = 64 * 1024;
+
 /** Over all documents of one request. Apollo's router allows 15,000. */
 export const MAX_GRAPHQL_TOKENS = 50_000;
 

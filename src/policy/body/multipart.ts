@@ -7,10 +7,12 @@ import { codingOf } from './coding.ts';
 import { malformed } from './fields.ts';
 import { readFieldName } from './form.ts';
 import { multipartLibrary } from './libraries.ts';
-import { MAX_MULTIPART_PARTS, MAX_PART_HEAD_BYTES } from './limits.ts';
+import { MAX_MULTIPART_PARTS, MAX_PART_HEAD_BYTES, SEARCH_SLICE_BYTES } from './limits.ts';
 import { overriding, type RequestBody } from './request-body.ts';
 
 export const MULTIPART_TYPE = 'multipart/form-data';
+
+export const LONG_PART_HEAD = malformed(`A part of the form has over ${MAX_PART_HEAD_BYTES} bytes of headers.`);
 
 // Servers differ on escapes, repeats and the order of parameters, and some search a header for "name=" or "boundary="
 // wherever it stands. So only the spellings that clients write pass.
@@ -26,22 +28,40 @@ const PART_HEADERS: ReadonlyMap<string, RegExp> = new Map([
   ['content-length', /^\d+$/],
 ]);
 
-function partsOf(bytes: Buffer, boundary: string): MultipartPart[] | Refusal {
-  const { parseMultipart, MaxHeaderSizeExceededError, MaxPartsExceededError } = multipartLibrary();
+/** Work that pauses after each small piece, so that the gateway can serve other calls meanwhile. */
+export type Steps<T> = Generator<void, T, void>;
+
+function* partsOf(bytes: Buffer, boundary: string): Steps<MultipartPart[] | Refusal> {
+  const { MultipartParser, MaxHeaderSizeExceededError, MaxPartsExceededError } = multipartLibrary();
   const limits = { maxParts: MAX_MULTIPART_PARTS, maxHeaderSize: MAX_PART_HEAD_BYTES, maxFileSize: bytes.length };
   try {
-    // Reading the headers throws unless they are UTF-8.
-    return [...parseMultipart(bytes, { boundary, ...limits })].filter((part) => part.headers);
+    const parser = new MultipartParser(boundary, limits);
+    const parts: MultipartPart[] = [];
+    for (let at = 0; at < bytes.length; at += SEARCH_SLICE_BYTES) {
+      // Reading the headers throws unless they are UTF-8.
+      for (const part of parser.write(bytes.subarray(at, at + SEARCH_SLICE_BYTES))) if (part.headers) parts.push(part);
+      yield;
+    }
+    parser.finish();
+    return parts;
   } catch (error) {
     if (error instanceof MaxPartsExceededError) return malformed(`The form has over ${MAX_MULTIPART_PARTS} parts.`);
-    if (error instanceof MaxHeaderSizeExceededError)
-      return malformed(`A part of the form has over ${MAX_PART_HEAD_BYTES} bytes of headers.`);
+    if (error instanceof MaxHeaderSizeExceededError) return LONG_PART_HEAD;
     return malformed('The body is not a whole multipart form with this boundary.');
   }
 }
 
+function* indexOf(bytes: Buffer, text: string, from: number): Steps<number> {
+  for (let start = from; start < bytes.length; start += SEARCH_SLICE_BYTES) {
+    const at = bytes.subarray(start, start + SEARCH_SLICE_BYTES + text.length).indexOf(text);
+    yield;
+    if (at !== -1) return start + at;
+  }
+  return -1;
+}
+
 /** Whether the parts, written out again, are the body. Then the library passed over nothing that a server may read. */
-function accountsFor(parts: readonly MultipartPart[], bytes: Buffer, boundary: string): boolean {
+function* accountsFor(parts: readonly MultipartPart[], bytes: Buffer, boundary: string): Steps<boolean> {
   const delimiter = `--${boundary}`;
   const folded = (text: Buffer): string => text.toString('latin1').toLowerCase();
   let at = 0;
@@ -51,7 +71,7 @@ function accountsFor(parts: readonly MultipartPart[], bytes: Buffer, boundary: s
     if (folded(bytes.subarray(at, at + head.length)) !== folded(head)) return false;
     const end = at + head.length + size + '\r\n'.length;
     // Many servers take a delimiter after a bare line feed, or anywhere.
-    if (bytes.indexOf(delimiter, at + delimiter.length) !== end) return false;
+    if ((yield* indexOf(bytes, delimiter, at + delimiter.length)) !== end) return false;
     at = end;
   }
   const rest = bytes.toString('latin1', at, at + `${delimiter}--\r\n`.length + 1);
@@ -66,41 +86,53 @@ function judgeHeaders({ headers, size }: MultipartPart): Refusal | undefined {
   return undefined;
 }
 
-function namesIn({ bytes, contentType, contentEncoding }: RequestBody): string[] | Refusal {
+function nameOf({ name = '' }: MultipartPart): string | Refusal {
+  const readings = readFieldName(name);
+  if (readings instanceof Refusal) return readings;
+  return METHOD_OVERRIDES.has(readings[0] as string) ? overriding(name) : name;
+}
+
+/** The names of a form's parts, unless no rule could allow the form. */
+export function* namesIn({ bytes, contentType, contentEncoding }: RequestBody): Steps<string[] | Refusal> {
   if (contentType.split(';', 1)[0]?.trim().toLowerCase() !== MULTIPART_TYPE)
     return new Refusal('content-type-not-allowed', `The rule lists fields, so the body must be ${MULTIPART_TYPE}.`);
   if (codingOf(contentEncoding) !== undefined) return malformed('A multipart form may not be compressed.');
   const boundary = CONTENT_TYPE.test(contentType) && multipartLibrary().getMultipartBoundary(contentType);
   if (!boundary || /boundary=/i.test(boundary))
     return malformed('The Content-Type must have one plain boundary, and no other parameter but a charset of UTF-8.');
-  const parts = partsOf(bytes, boundary);
+  const parts = yield* partsOf(bytes, boundary);
   if (parts instanceof Refusal) return parts;
-  if (!accountsFor(parts, bytes, boundary)) {
+  if (!(yield* accountsFor(parts, bytes, boundary))) {
     return malformed(
       'The form must have CRLF line ends, each header once, nothing around its parts, and its boundary in none of them.',
     );
   }
-  return parts.map(judgeHeaders).find(Boolean) ?? parts.map(({ name = '' }) => name);
+  const names: string[] = [];
+  for (const part of parts) {
+    const name = judgeHeaders(part) ?? nameOf(part);
+    if (name instanceof Refusal) return name;
+    names.push(name);
+    yield;
+  }
+  return names;
 }
 
-/** Several rules may judge one form, and each search of a large one holds up the event loop. */
-const namesByBody = new WeakMap<RequestBody, string[] | Refusal>();
+function atOnce<T>(steps: Steps<T>): T {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
 
 /** Judges the names of a form's parts. What they hold is not read. */
 export function compileMultipart(fields: readonly string[]): (body: RequestBody) => Refusal | undefined {
   const listed = new NameList(fields);
   return (body) => {
     if (body.bytes.length === 0) return undefined;
-    const names = namesByBody.get(body) ?? namesIn(body);
-    namesByBody.set(body, names);
+    const names = (body.found.names ??= atOnce(namesIn(body)));
     if (names instanceof Refusal) return names;
-    for (const name of names) {
-      const readings = readFieldName(name);
-      if (readings instanceof Refusal) return readings;
-      if (METHOD_OVERRIDES.has(readings[0] as string)) return overriding(name);
-      if (!listed.has(name))
-        return new Refusal('schema-failed', `The form may not have ${quote(name)}, only ${quoteAll(fields)}.`);
-    }
-    return undefined;
+    const other = names.find((name) => !listed.has(name));
+    if (other === undefined) return undefined;
+    return new Refusal('schema-failed', `The form may not have ${quote(other)}, only ${quoteAll(fields)}.`);
   };
 }

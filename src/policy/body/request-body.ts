@@ -47,16 +47,30 @@ function parse(bytes: Buffer, parser: Parser): Document | Refusal {
   return document instanceof Refusal ? document : (methodOverride(document) ?? document);
 }
 
+/** What searching a body found. It is small, so the gateway can search beforehand, in turns, and keep it. */
+export interface Findings {
+  /** Of the parts of a multipart form. */
+  names?: readonly string[] | Refusal;
+  override?: Refusal | false;
+}
+
 /** A request's body as it was sent, or the start of it for a git push. It is parsed when first asked for, and once. */
 export class RequestBody {
   readonly bytes: Buffer;
   readonly contentEncoding: string | undefined;
   readonly contentType: string;
+  readonly found: Findings;
   #document: Document | Refusal | undefined;
   /** The decoded size is at least this. */
   #size = 0;
 
-  constructor(bytes: Buffer, contentType: string | undefined, contentEncoding: string | undefined) {
+  constructor(
+    bytes: Buffer,
+    contentType: string | undefined,
+    contentEncoding: string | undefined,
+    found: Findings = {},
+  ) {
+    this.found = found;
     this.bytes = bytes;
     this.contentEncoding = contentEncoding;
     this.contentType = contentType ?? '';
