@@ -5,7 +5,7 @@ import { draftPolicy, RULES_PER_PERMISSION } from '../../src/authoring/learn/dra
 import { Inventory } from '../../src/authoring/learn/inventory.ts';
 import { draftYaml } from '../../src/authoring/learn/report.ts';
 import { RARE_CALLS } from '../../src/authoring/learn/review.ts';
-import { MAX_NAMES } from '../../src/authoring/learn/usage.ts';
+import { MAX_NAMES } from '../../src/api/permission.ts';
 import { Replay } from '../../src/authoring/replay/replay.ts';
 import { MAX_SIBLING_WORDS, NAMES_IN_COLLECTION } from '../../src/authoring/traffic/operation-tree.ts';
 import { findInputs, MAX_LINE_LENGTH, readCalls } from '../../src/authoring/traffic/read.ts';

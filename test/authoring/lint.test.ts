@@ -28,6 +28,8 @@ const csv = rule('csv', 'POST /v1/refunds', { body: { contentTypes: ['text/csv']
 const keyHeader = { headers: { allow: ['X-Api-Key'] } };
 const value = { name: 'main', key: 'token' };
 const pods = (podSelector: object) => ({ subjects: [{ podSelector }] });
+const noteIf = (expression: string) =>
+  rules(rule('r', 'POST /v1/notes', { body: JSON_BODY, conditions: [{ expression }] }));
 const upload = rule('upload', 'POST /v1/files', { body: { multipart: { fields: ['file'] } } });
 const besideUpload = (type: string) => [
   grant('p', [upload, rule('other', 'POST /v1/files', { body: { contentTypes: [type] } })], { credential: undefined }),
@@ -93,6 +95,8 @@ const HOLES: [string, object[], object[]][] = [
   ['agent-credentials', open({}, { ...read, agentCredentials: true }), open({})],
   ['uninspected-body', post('/v1/notes', JSON_BODY), post('/v1/notes', SHAPED_BODY)],
   ['uninspected-body', post('/v1/files', { contentTypes: ['multipart/form-data'] }), rules(upload)],
+  ['uninspected-body', post('/v1/notes', { schema: { $comment: 'a', 'x-b': 1 } }), post('/v1/notes', SHAPED_BODY)],
+  ['uninspected-body', noteIf("request.headers['a'] == 'body'"), noteIf("request.path != '' && body.a == ''")],
   ['unconstrained-body', post('/graphql', JSON_BODY), post('/graphql', { graphql: { queries: ['*'] } })],
   [
     'unconstrained-body',

@@ -93,6 +93,7 @@ it('a format that cannot be checked is an error', () => {
       problemsOf(rule({ format })),
       /to\.format: must be one that is checked, or be renamed x-format.* email/,
     );
+  assert.match(problemsOf(rule({ contentSchema: {} })), /contentSchema: is not a supported/);
   assert.equal(problemsOf(rule({ 'x-format': 'phone', properties: { format: true } })), '');
 });
 

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { MAX_NAMES } from '../../src/api/permission.ts';
 import { describing, imported, multipart, posting } from './imported.ts';
 
 const TYPE = 'multipart/form-data';
@@ -29,18 +30,32 @@ test('what is not checked in a multipart form is reported', () => {
   assert.equal(nested.judge('POST /a', multipart('attributes', 'attributes[name]')), 'allow');
   assert.deepEqual(nested.notes, ['part-unread POST /a']);
 
-  const many = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`f${at}`, file]));
-  assert.equal(uploading({ properties: many(256) }).judge('POST /a', multipart('other')), 'schema-failed');
-  for (const schema of [
-    {},
-    { properties: { file }, additionalProperties: true },
-    { properties: { 'a*': file } },
-    { properties: many(257) },
-  ]) {
+  for (const schema of [{}, { properties: { file }, additionalProperties: true }]) {
     const { judge, notes } = uploading(schema);
     assert.equal(judge('POST /a', multipart('other')), 'allow');
     assert.deepEqual(notes, ['multipart POST /a']);
   }
+});
+
+test('a field that no rule can list is refused and reported, and opens nothing', () => {
+  const many = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`f${at}`, file]));
+  assert.deepEqual(uploading({ properties: many(MAX_NAMES) }).notes, []);
+  const over = uploading({ properties: many(MAX_NAMES + 1), required: [`f${MAX_NAMES}`] });
+  assert.equal(over.judge('POST /a', multipart('f0', `f${MAX_NAMES}`)), 'allow');
+  for (const name of ['other', `f${MAX_NAMES - 1}`])
+    assert.equal(over.judge('POST /a', multipart(name)), 'schema-failed');
+  assert.deepEqual(over.notes, ['fields-dropped POST /a']);
+
+  for (const schema of [{ properties: { file, 'a*': file } }, { properties: { file }, required: ['a*'] }]) {
+    const { judge, notes } = uploading(schema);
+    assert.deepEqual(
+      [judge('POST /a', multipart('file')), judge('POST /a', multipart('ab'))],
+      ['allow', 'schema-failed'],
+    );
+    assert.deepEqual(notes, ['parameter-refused POST /a']);
+  }
+  const unwritable = uploading({ properties: { id: { readOnly: true } } });
+  assert.equal(unwritable.judge('POST /a', multipart('id')), 'body-not-allowed');
 });
 
 test('a wildcard type does not get round the list of fields', () => {

@@ -101,7 +101,7 @@ test('the fields of a multipart form that `import` lists', () => {
     const { permissions } = imported(describing({ '/a': posting({ properties }, 'multipart/form-data') }));
     return permissions[0].spec.rules[0].body.multipart?.fields.length;
   }
-  assert.deepEqual([256, 257].map(listed), [256, undefined]);
+  assert.deepEqual([256, 257].map(listed), [256, 256]);
 });
 
 test('the private addresses in a drafted permission', () => {

@@ -114,11 +114,11 @@ export class Bodies {
       body: { contentTypes: [...types], schema: fitSchema(schema, remark) },
     }));
     // An upload is as large whether or not its fields are checked.
-    if (multipart)
+    if (multipart?.length)
       choices.push({ kind: 'multipart', body: { multipart: { fields: multipart }, maxBytes: DEFAULT_STREAMED_BYTES } });
     // An empty body fails any schema, and passes the other rules.
     if (streamed.length > 0) choices.push({ kind: 'upload', body: { contentTypes: streamed } });
-    else if (!multipart && (mayBeEmpty || choices.length === 0)) choices.push({ kind: 'empty' });
+    else if (!multipart?.length && (mayBeEmpty || choices.length === 0)) choices.push({ kind: 'empty' });
     return choices;
   }
 }

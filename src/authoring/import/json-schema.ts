@@ -1,8 +1,8 @@
 import { quote } from '../../api/text.ts';
 import { type Fields, isFields } from '../../policy/body/fields.ts';
 import {
-  ANNOTATIONS,
   ASSERTIONS,
+  isAnnotation,
   modernize,
   SCHEMA_KEYWORDS,
   SCHEMA_LIST_KEYWORDS,
@@ -21,7 +21,7 @@ export const DEFINITIONS = '#/$defs/';
 const SINGLE = new Set<string>(SCHEMA_KEYWORDS);
 const LISTS = new Set<string>(SCHEMA_LIST_KEYWORDS);
 const MAPS = new Set<string>(SCHEMA_MAP_KEYWORDS);
-const IGNORED = new Set([...ANNOTATIONS, '$anchor', '$dynamicAnchor', '$recursiveAnchor', 'nullable']);
+const IGNORED = new Set(['$anchor', '$dynamicAnchor', '$recursiveAnchor', 'nullable']);
 
 /** `value`, with each schema that `keyword` holds changed. Undefined if the keyword holds none. */
 export function mapSubschemas(keyword: string, value: unknown, change: (schema: unknown) => Schema): unknown {
@@ -117,7 +117,7 @@ export class SchemaTranslator {
     const alone = source.$ref !== undefined && this.#description.version !== '3.1';
     const keywords = alone ? { $ref: source.$ref } : modernize({ ...source, nullable: undefined });
     for (const [keyword, value] of Object.entries(keywords)) {
-      if (value === undefined || IGNORED.has(keyword) || keyword.startsWith('x-')) continue;
+      if (value === undefined || IGNORED.has(keyword) || isAnnotation(keyword)) continue;
       if (['$ref', '$recursiveRef', '$dynamicRef'].includes(keyword)) {
         const reference = keyword === '$recursiveRef' ? within.reference : value;
         schema.$ref = this.#refer(reference, within, whole !== undefined);
@@ -131,7 +131,7 @@ export class SchemaTranslator {
       // kubectl takes a null in a mapping for an order to delete the key.
       if (keyword === 'const' && value === null) schema.enum = [null];
       else if (translated === undefined)
-        dropped(keyword === 'format' ? `the format ${quote(String(value))}` : quote(keyword));
+        dropped(keyword === 'format' && typeof value === 'string' ? `the format ${quote(value)}` : quote(keyword));
       else schema[keyword] = translated;
     }
     for (const key of Object.keys(schema.patternProperties ?? {})) {

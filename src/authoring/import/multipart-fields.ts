@@ -1,30 +1,37 @@
+import { MAX_NAME_LENGTH, MAX_NAMES } from '../../api/permission.ts';
+import { quote, quoteAll } from '../../api/text.ts';
 import { carriesKey } from '../../policy/own-key.ts';
 import type { Description } from './description.ts';
 import type { Remark } from './notes.ts';
 import { type Shape, shapeOf } from './shape.ts';
 
-/** What a rule's list of names takes. */
-const MAX_NAMES = 256;
+const BELOW = '[*';
 
-/** The names that the parts of a form of this shape may have. Undefined if no list can say them. */
+/** The names that the parts of a form of this shape may have. Undefined if it has no closed list of them. */
 export function multipartFields(description: Description, shape: Shape, remark: Remark): string[] | undefined {
   if (shape.open || shape.isList) return undefined;
-  const names = new Set(shape.required.filter((name) => !shape.properties.has(name)));
-  const nested: string[] = [];
-  for (const [name, schemas] of shape.properties) {
-    const field = shapeOf(description, schemas);
+  const own = new Set<string>();
+  const spellings = new Set<string>();
+  const described = new Set([...shape.required, ...shape.properties.keys()]);
+  for (const name of described) {
+    const field = shapeOf(description, shape.properties.get(name) ?? []);
     for (const reference of field.broken) remark('broken-reference', reference);
     if (field.readOnly || field.broken.length > 0) continue;
-    if (name === '' || name.endsWith('*')) return undefined;
-    if (carriesKey(name)) remark('own-key', name);
     const stem = name.replace(/\[\]$/, '');
-    names.add(name).add(stem);
+    if (stem === '' || stem.endsWith('*') || stem.length + BELOW.length > MAX_NAME_LENGTH) {
+      remark('parameter-refused', quote(name));
+      continue;
+    }
+    if (carriesKey(name)) remark('own-key', name);
+    own.add(name);
+    spellings.add(stem);
     // Clients send a list as `name`, `name[]` or `name[0]`, and an object as JSON or as `name[field]`.
-    if (field.isList || field.isObject) names.add(`${stem}[*`);
+    if (field.isList || field.isObject) spellings.add(stem + BELOW);
     const inner = field.isList ? shapeOf(description, field.items) : field;
-    if (field.properties.size + inner.properties.size > 0) nested.push(name);
+    if (field.properties.size + inner.properties.size > 0) remark('part-unread', name);
   }
-  if (names.size === 0 || names.size > MAX_NAMES) return undefined;
-  for (const name of nested) remark('part-unread', name);
-  return [...names];
+  // What a rule has no room for is refused, so the required names come first.
+  const names = [...own.union(spellings)];
+  if (names.length > MAX_NAMES) remark('fields-dropped', quoteAll(names.slice(MAX_NAMES)));
+  return described.size === 0 ? undefined : names.slice(0, MAX_NAMES);
 }

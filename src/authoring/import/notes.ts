@@ -25,6 +25,7 @@ export const CAUSES = {
   'server-default': ['narrower', 'a server variable lists no values and has its default; see --server-variable'],
   'type-dropped': ['narrower', 'a content type is refused, since it would get round the schema'],
   'parameter-refused': ['narrower', 'a parameter cannot be allowed safely'],
+  'fields-dropped': ['narrower', 'a rule has no room for more names of parts; swap in those that you need'],
   'repeated-field': ['narrower', 'a form may not repeat a name, so send lists as name[0], name[1]'],
   subtypes: ['narrower', 'a discriminator lists no oneOf, so only the fields of the base schema pass'],
   'encoded-slash': ['narrower', 'a path parameter takes slashes only as %2F, since others could lead elsewhere'],

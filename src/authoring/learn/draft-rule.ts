@@ -1,4 +1,4 @@
-import type { RuleSpec } from '../../api/permission.ts';
+import { MAX_NAME_LENGTH, MAX_NAMES, type RuleSpec } from '../../api/permission.ts';
 import { quoteAll } from '../../api/text.ts';
 import { DEFAULT_STREAMED_BYTES } from '../../policy/body-limits.ts';
 import { DEFAULT_INSPECTED_BYTES } from '../../policy/body/limits.ts';
@@ -9,7 +9,7 @@ import { bodyProtocol } from '../routes.ts';
 import type { Operation } from '../traffic/operation-tree.ts';
 import type { Channel } from './inventory.ts';
 import type { Concern } from './review.ts';
-import { MAX_NAMES, type Usage } from './usage.ts';
+import type { Usage } from './usage.ts';
 
 export type Raise = (concern: Concern, note?: string) => void;
 
@@ -19,7 +19,7 @@ const MIB = 1024 * 1024;
 /** In a rule a final `*` is a wildcard, so a name that came with one would grant more than was seen. */
 function exactNames(names: Iterable<string>, what: string, raise: Raise): string[] {
   const { exact = [], other } = Object.groupBy(names, (name) =>
-    /\*|…$|^$/.test(name) || name === MASK || name.length > 256 ? 'other' : 'exact',
+    /\*|…$|^$/.test(name) || name === MASK || name.length > MAX_NAME_LENGTH ? 'other' : 'exact',
   );
   if (other) raise('not-drafted', `the ${what} ${quoteAll(other)} cannot be listed exactly`);
   return exact.sort();

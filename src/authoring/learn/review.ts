@@ -1,6 +1,6 @@
 import { quoteAll } from '../../api/text.ts';
 import { isSafeMethod } from '../../policy/action.ts';
-import { carriesKey } from '../../policy/own-key.ts';
+import { parameterMayCarryKey } from '../../policy/own-key.ts';
 import { counted } from '../print.ts';
 import type { Operation, Widening } from '../traffic/operation-tree.ts';
 import { isTokenLike } from '../traffic/segments.ts';
@@ -60,7 +60,7 @@ export function reviewOperation(
     for (const [name, calls] of operations)
       if (calls <= RARE_CALLS) raise('rare-calls', `${name}, ${counted(calls, 'call')}`);
   // The gateway cannot tell Google's `?key=` from the name of an item, and so records no fingerprint for it.
-  const doubtful = ownKey || credential ? [] : [...tally.query].filter((name) => name === 'key' || carriesKey(name));
+  const doubtful = ownKey || credential ? [] : [...tally.query].filter(parameterMayCarryKey);
   if (doubtful.length > 0) raise('own-keys', `perhaps in the query parameter ${quoteAll(doubtful)}`);
   if (tally.headers.has('cookie')) raise('own-keys', 'a cookie');
   for (const widening of widenings) raise('wide-paths', WIDENINGS[widening]);

@@ -1,8 +1,6 @@
+import { MAX_NAMES } from '../../api/permission.ts';
 import { type Call, grantOf, hasBody } from '../traffic/call.ts';
 import type { Tally } from '../traffic/operation-tree.ts';
-
-/** The longest list that a rule takes. It also bounds what one operation's calls can make us remember. */
-export const MAX_NAMES = 256;
 
 /** An operation seen under one name, or under several that one pattern covers. */
 interface Family {
@@ -23,7 +21,7 @@ type Trait = 'websocket' | 'autoAttach' | 'redirected' | 'asked' | 'overflow';
 /** The reasons for which a rule that knows the operation refuses one call of it. */
 const BY_CONTENT = /^(?:schema|condition)-failed$|^(?:graphql|mcp|git)-not-allowed$/;
 
-/** What the calls of one operation had in them. */
+/** What the calls of one operation had in them, up to as many names of each kind as a rule takes. */
 export class Usage implements Tally<Usage> {
   calls = 0;
   largestBody = 0;

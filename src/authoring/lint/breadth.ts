@@ -1,6 +1,7 @@
 import type { LabelSelector } from '../../api/fields.ts';
 import { quote } from '../../api/text.ts';
 import { isSafeMethod } from '../../policy/action.ts';
+import { isAnnotation } from '../../policy/body/schema/keywords.ts';
 import { headerFate } from '../../policy/headers.ts';
 import type { Credential, Permission, Rule } from '../../policy/model.ts';
 import { carriesKey } from '../../policy/own-key.ts';
@@ -9,6 +10,9 @@ import type { Flag } from './finding.ts';
 
 /** A network with a shorter prefix than the largest private range of its family spans several of them. */
 const WIDEST_PRIVATE_RANGE = { ipv4: 8, ipv6: 7 } as const;
+
+/** In CEL. */
+const STRING = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'/g;
 
 const CONSTRAINT: Readonly<Record<BodyProtocol, string>> = {
   graphql: 'list root fields under body.graphql',
@@ -32,8 +36,12 @@ export function alwaysAsks({ spec: { approval }, permission }: Rule): boolean {
 /** Evidence and summaries read the body too, but refuse nothing. */
 export function constrainsBody({ spec: { body, conditions = [] } }: Rule): boolean {
   const listed = body?.graphql ?? body?.mcp ?? body?.git;
-  const shaped = Object.keys(body?.schema ?? {}).some((keyword) => !['type', 'title', 'description'].includes(keyword));
-  return listed !== undefined || shaped || conditions.some(({ expression }) => /\b(?:body|graphql)\b/.test(expression));
+  const shaped = Object.keys(body?.schema ?? {}).some((keyword) => keyword !== 'type' && !isAnnotation(keyword));
+  return (
+    listed !== undefined ||
+    shaped ||
+    conditions.some(({ expression }) => /(?<![.\w])(?:body|graphql)\b/.test(expression.replace(STRING, '')))
+  );
 }
 
 function selectsAll(selector: LabelSelector | undefined): boolean {
@@ -127,7 +135,7 @@ function lintBody(rule: Rule, flag: Flag): void {
     return;
   }
   if (!rule.permission.credentialKey || body.multipart) return;
-  const takes = (types: RegExp): boolean => body.contentTypes?.some((type) => types.test(type)) === true;
+  const takes = (types: RegExp): boolean => rule.body?.contentTypes.some((type) => types.test(type)) === true;
   const cure = takes(/json|urlencoded|\*/) ? 'body.schema or a condition' : takes(/form-data/) && 'body.multipart';
   if (cure) flag('uninspected-body', ['body'], `any fields and values pass; ${cure} would narrow them`);
 }

@@ -29,7 +29,7 @@ const LARGEST_FLOAT = 3.4028235e38;
 function standard(name: FormatName): TextCheck {
   return (text) => {
     const format = formatsLibrary().fullFormats[name] as RegExp | TextCheck | { validate: TextCheck };
-    if (format instanceof RegExp) return format.test(text);
+    if ('test' in format) return format.test(text);
     return typeof format === 'function' ? format(text) : format.validate(text);
   };
 }

@@ -5,8 +5,8 @@ import { percentDecode } from '../../spelling.ts';
 import { type Fields, formatPointer, isFields, parsePointer } from '../fields.ts';
 import { MAX_SCHEMA_NESTING, MAX_SCHEMA_SPAN } from '../limits.ts';
 import {
-  ANNOTATIONS,
   ASSERTIONS,
+  isAnnotation,
   modernize,
   SCHEMA_KEYWORDS,
   SCHEMA_LIST_KEYWORDS,
@@ -135,7 +135,7 @@ class GraphReader {
       const names = Object.keys(value);
       node[keyword] = new Map(names.map((name) => [name, this.#node(value[name], [...field, name])]));
       if (keyword === 'patternProperties') for (const name of names) this.#pattern(name, [...field, name]);
-    } else if (!ANNOTATIONS.has(keyword) && !keyword.startsWith('x-')) {
+    } else if (!isAnnotation(keyword)) {
       // JSON Schema ignores what it does not know, so a misspelt `maximum` would allow any amount.
       this.#report(field, 'is not a supported JSON Schema keyword');
     }

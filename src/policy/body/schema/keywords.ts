@@ -3,11 +3,15 @@ import { FORMATS } from './formats.ts';
 
 const TYPES: ReadonlySet<unknown> = new Set(['array', 'boolean', 'integer', 'null', 'number', 'object', 'string']);
 
-/** They say nothing of which bodies fit. Neither does a keyword that starts with `x-`. */
-export const ANNOTATIONS: ReadonlySet<string> = new Set(
-  `$comment $defs $id $schema contentEncoding contentMediaType contentSchema default definitions deprecated description
+const ANNOTATIONS: ReadonlySet<string> = new Set(
+  `$comment $defs $id $schema contentEncoding contentMediaType default definitions deprecated description
    discriminator example examples externalDocs readOnly title writeOnly xml`.split(/\s+/),
 );
+
+/** Whether the keyword says nothing of which bodies fit. */
+export function isAnnotation(keyword: string): boolean {
+  return ANNOTATIONS.has(keyword) || keyword.startsWith('x-');
+}
 
 export const SCHEMA_KEYWORDS = [
   'additionalProperties',
