@@ -50,6 +50,15 @@ export function isGrpc(contentType: string | undefined): boolean {
   return contentType !== undefined && /^application\/grpc(?:$|[+;])/i.test(contentType);
 }
 
+/** A header's value without the spaces and tabs around it. `trim` would also take bytes of UTF-8 for spaces. */
+export function withoutBlanks(value: string): string {
+  let start = 0;
+  let end = value.length;
+  while (value[start] === ' ' || value[start] === '\t') start++;
+  while (end > start && (value[end - 1] === ' ' || value[end - 1] === '\t')) end--;
+  return value.slice(start, end);
+}
+
 /** The first value of the header `name`, in a list with lower-cased names. */
 export function headerValue(headers: HeaderList, name: string): string | undefined {
   for (let at = 0; at < headers.length; at += 2) if (headers[at] === name) return headers[at + 1];

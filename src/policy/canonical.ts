@@ -1,6 +1,6 @@
 import { Refusal } from '../api/refusal.ts';
 import { quote, quoteAll } from '../api/text.ts';
-import { type Action, type HeaderList, headerValue, type RawRequest } from './action.ts';
+import { type Action, type HeaderList, headerValue, type RawRequest, withoutBlanks } from './action.ts';
 import type { Grants } from './grants.ts';
 import { HOP_HEADERS } from './header-lists.ts';
 import { namedByHeader, namedByParameter } from './naming.ts';
@@ -23,11 +23,6 @@ const NO_QUERY: readonly QueryParameter[] = [];
 /** For a head that no parser has held to the limit. */
 export function oversizedHead(target: string, headers: HeaderList): Refusal | undefined {
   return headers.reduce((sum, text) => sum + text.length, target.length) > MAX_HEAD_BYTES ? HEAD_TOO_LARGE : undefined;
-}
-
-/** A header's value as an HTTP/1.1 parser gives it. `trim` would also take bytes of UTF-8 for spaces. */
-export function withoutBlanks(value: string): string {
-  return /[^ \t](?:.*[^ \t])?/.exec(value)?.[0] ?? '';
 }
 
 function malformed(detail: string): Refusal {

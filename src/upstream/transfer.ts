@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { type Duplex, Readable } from 'node:stream';
 import type { Dispatcher } from 'undici';
 import { Refusal } from '../api/refusal.ts';
-import { isGrpc, isSafeMethod } from '../policy/action.ts';
+import { isGrpc, isSafeMethod, withoutBlanks } from '../policy/action.ts';
 import { HOP_HEADERS } from '../policy/header-lists.ts';
 import type { Permit } from '../policy/permit.ts';
 import type { Carrier, Link, Passenger } from './carrier.ts';
@@ -34,13 +34,6 @@ function isBrokenHttp2({ code, message }: NodeJS.ErrnoException): boolean {
   return code === 'ERR_HTTP2_ERROR' || code === 'ERR_HTTP2_INVALID_SESSION' || message.includes('"frameError"');
 }
 
-/** HTTP/1.1 allows blanks after a value, and HTTP/2 does not. */
-function trimmed(value: string): string {
-  let end = value.length;
-  while (value[end - 1] === ' ' || value[end - 1] === '\t') end--;
-  return value.slice(0, end);
-}
-
 function endToEnd(headers: IncomingHttpHeaders): string[] {
   const list: string[] = [];
   const connection = headers.connection?.toString().toLowerCase();
@@ -51,8 +44,8 @@ function endToEnd(headers: IncomingHttpHeaders): string[] {
     // Connection cannot hide what the answer is judged by.
     if (named?.includes(name) && !/^(?:content|grpc)-|^location$/.test(name)) continue;
     const value = headers[name] as string | string[];
-    if (typeof value === 'string') list.push(name, trimmed(value));
-    else for (const each of value) list.push(name, trimmed(each));
+    if (typeof value === 'string') list.push(name, withoutBlanks(value));
+    else for (const each of value) list.push(name, withoutBlanks(each));
   }
   return list;
 }
@@ -119,7 +112,7 @@ export class Transfer implements Passenger {
     this.#controller = this.#link = undefined;
     const upgrade = websocket ? 'websocket' : null;
     // The pool's own connector names the server. Given a name, undici does not work one out for each call.
-    const options = { path: target, method, headers, body, upgrade, servername: origin.host };
+    const options = { path: target, method, headers, body, upgrade, servername: origin.host, blocking: false };
     line.pool.dispatch(options, this);
   }
 

@@ -145,6 +145,8 @@ test('a bad tool call is told what is wrong', async () => {
   assert.match(await detail({ ...item, headers: { upgrade: 'websocket' } }), /cannot open a WebSocket/);
   assert.match(await detail({ ...item, ...refunding({ amount: 2 ** 60 }) }), /rounded/);
   assert.match(await detail(item, { body: '{' }), /not JSON/);
+  const bodiless = await curl(gateway, ['-X', 'POST', '-H', 'content-type: application/json', `${base}/v1/requests`]);
+  assert.match(bodiless.stdout, /not JSON/);
   assert.match(await detail(item, { body: JSON.stringify(item).padEnd(MAX_TOOL_CALL_BYTES + 1) }), /over the limit/);
   assert.deepEqual(upstream.take(), []);
   assert.equal((await post(item, { body: JSON.stringify(item).padEnd(MAX_TOOL_CALL_BYTES) })).status, 200);

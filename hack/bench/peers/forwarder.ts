@@ -16,12 +16,19 @@ const agent = new Agent({
   connect: { secureContext: createSecureContext({ ca: readFileSync(`${dir}/ca.crt`) }), family: 4 },
 });
 
-const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
+const server = createServer({ keepAliveTimeout: 0, optimizeEmptyRequests: true }, (request, response) => {
   const { connection: _, ...headers } = request.headers;
   headers.authorization = `Bearer ${token}`;
   const body = headers['content-length'] ? request : null;
   agent.dispatch(
-    { origin: `https://${headers.host}`, path: request.url as string, method: request.method as string, headers, body },
+    {
+      origin: `https://${headers.host}`,
+      path: request.url as string,
+      method: request.method as string,
+      headers,
+      body,
+      blocking: false,
+    },
     {
       onRequestStart() {},
       onResponseStart: (_, status, { connection: _connection, 'keep-alive': _keepAlive, ...fields }) =>

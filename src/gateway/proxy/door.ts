@@ -60,6 +60,7 @@ export class ProxyDoor {
       requestTimeout: 0,
       keepAliveTimeout: 0,
       requireHostHeader: false,
+      optimizeEmptyRequests: true,
       insecureHTTPParser: false,
       keepAlive: true,
       keepAliveInitialDelay: HEAD_LIMIT_MS,

@@ -6,8 +6,8 @@ import {
 } from 'node:http2';
 import type { Duplex } from 'node:stream';
 import { Refusal } from '../../api/refusal.ts';
-import type { RawRequest } from '../../policy/action.ts';
-import { MAX_HEAD_BYTES, MAX_HEADERS, oversizedHead, withoutBlanks } from '../../policy/canonical.ts';
+import { type RawRequest, withoutBlanks } from '../../policy/action.ts';
+import { MAX_HEAD_BYTES, MAX_HEADERS, oversizedHead } from '../../policy/canonical.ts';
 import { CALL_BYTES } from '../budget.ts';
 import type { Exchange } from '../exchange.ts';
 import type { TurnAway } from '../turn-away.ts';
