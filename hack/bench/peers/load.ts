@@ -16,6 +16,8 @@ export interface Workload {
   readonly callsPerConnection?: number;
   readonly protocol?: 'h2' | 'tool';
   readonly request: { readonly method: string; readonly path: string; readonly body?: Buffer };
+  /** Taken in turn, in place of the request's own. */
+  readonly paths?: readonly string[];
 }
 
 const small = { work: 1, unit: 'calls', request: { method: 'GET', path: '/v1/files/small.bin' } };
@@ -71,7 +73,7 @@ function send(client: Client, options: Dispatcher.DispatchOptions): Promise<void
 
 /** Drives one contender for about `ms`. No TLS session is resumed, as a new process would have none. */
 export async function measure(site: Site, contender: Contender, workload: Workload, ms: number): Promise<Sample> {
-  const { request, protocol, connections, callsPerConnection = Infinity } = workload;
+  const { request, paths, protocol, connections, callsPerConnection = Infinity } = workload;
   const authority = `${HOST}:${(request.method === 'GET' ? site.files : site.api).port}`;
   const proxy = { proxy: `127.0.0.1:${contender.port}`, ca: site.ca, caFile: '' };
   // All of them get one key exchange and one cipher.
@@ -100,12 +102,13 @@ export async function measure(site: Site, contender: Contender, workload: Worklo
   const clients = Array.from({ length: connections }, open);
   if (callsPerConnection === Infinity) await Promise.all(clients.map((client) => send(client, options)));
   const latencies: number[] = [];
+  let turn = 0;
   const before = cpuSeconds(contender);
   const deadline = performance.now() + ms;
   const lane = async (_: Client, at: number): Promise<void> => {
     for (let calls = 1, began = performance.now(); began < deadline; calls++, began = performance.now()) {
       try {
-        await send(clients[at] as Client, options);
+        await send(clients[at] as Client, paths ? { ...options, path: paths[turn++ % paths.length]! } : options);
       } catch (error) {
         if (contender.closesAfterUploads && request.method === 'PUT') continue;
         throw error;

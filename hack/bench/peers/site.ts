@@ -57,6 +57,7 @@ export async function startSite(): Promise<Site> {
     listen 127.0.0.1:${filesPort} ssl backlog=4096;
     if ($http_authorization != "Bearer ${TOKEN}") { return 401; }
     location /v1/files/ { alias ${dir}/; }
+    location /v1/kind { root ${dir}; try_files /small.bin =404; }
   }`;
   const files = await startNginx(dir, 'files', LOAD_CORE, filesPort, server);
   const program = [process.execPath, join(import.meta.dirname, 'api.ts'), dir, `${apiPort}`, TOKEN];
