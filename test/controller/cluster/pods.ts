@@ -59,7 +59,7 @@ describe('the pod webhook', () => {
     const { clusterIP } = (await api.get(ref('v1', 'Service', HOME, 'egress-warden'))).spec;
     const proxy = `http://pod:$(EGRESS_WARDEN_POD_UID)@${clusterIP}:3128`;
     const [gate, clone] = spec.initContainers;
-    assert.deepEqual([gate.name, gate.image], ['egress-warden-gate', 'registry.example.test/egress-warden:0.1.0']);
+    assert.deepEqual([gate.name, gate.image], ['egress-warden-gate', 'registry.example.test/egress-warden:0.2.0']);
     assert.deepEqual(gate.args, ['gate', `--proxy=${proxy}`, '--canary-port=3129', '--timeout=120']);
     assert.deepEqual(names(spec.imagePullSecrets), ['registry']);
     for (const container of [clone, spec.containers[0]]) {
