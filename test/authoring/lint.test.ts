@@ -34,6 +34,7 @@ const upload = rule('upload', 'POST /v1/files', { body: { multipart: { fields: [
 const besideUpload = (type: string) => [
   grant('p', [upload, rule('other', 'POST /v1/files', { body: { contentTypes: [type] } })], { credential: undefined }),
 ];
+const field = (to: object) => post('/v1/notes', { schema: { properties: { to } } });
 
 /** A check, a policy with that hole, and the nearest policy without it. */
 const HOLES: [string, object[], object[]][] = [
@@ -97,6 +98,10 @@ const HOLES: [string, object[], object[]][] = [
   ['uninspected-body', post('/v1/files', { contentTypes: ['multipart/form-data'] }), rules(upload)],
   ['uninspected-body', post('/v1/notes', { schema: { $comment: 'a', 'x-b': 1 } }), post('/v1/notes', SHAPED_BODY)],
   ['uninspected-body', noteIf("request.headers['a'] == 'body'"), noteIf("request.path != '' && body.a == ''")],
+  ['unchecked-format', field({ format: 'phone' }), field({ format: 'email' })],
+  ['unchecked-format', field({ contentSchema: {} }), field({ 'x-contentSchema': {}, 'x-format': 'phone' })],
+  ['unchecked-format', field({ anyOf: [{ items: { format: 1 } }] }), field({ properties: { format: true } })],
+  ['unchecked-format', field({ $defs: { id: { format: 'id' } } }), field({ default: { format: 'id' } })],
   ['unconstrained-body', post('/graphql', JSON_BODY), post('/graphql', { graphql: { queries: ['*'] } })],
   [
     'unconstrained-body',
@@ -210,4 +215,11 @@ test('a body that is streamed unread is told what would narrow it', () => {
   const said = (body: object) => lint(compile(JSON.parse(JSON.stringify(post('/v1/notes', body)))), NOW)[0].message;
   assert.match(said({ contentTypes: ['multipart/form-data'] }), /body\.multipart/);
   assert.match(said(JSON_BODY), /body\.schema/);
+});
+
+test('a misspelt format is told the one that is checked', () => {
+  const said = (format: string) => lint(compile(JSON.parse(JSON.stringify(field({ format })))), NOW)[0].message;
+  assert.match(said('emial'), /did you mean "email"/);
+  assert.match(said('dateTime'), /did you mean "date-time"/);
+  assert.match(said('phone'), /write a pattern/);
 });

@@ -3,7 +3,7 @@ import { it } from 'node:test';
 import { MAX_SCHEMA_STEPS } from '../../src/policy/body/limits.ts';
 import { FORMATS } from '../../src/policy/body/schema/formats.ts';
 import { describing, imported, posting } from '../import/imported.ts';
-import { allowed, FORM_TYPE, judging, problemsOf, refused } from './rule.ts';
+import { allowed, FORM_TYPE, judging, refused } from './rule.ts';
 
 const rule = (to: object) => ({
   body: { contentTypes: ['*'], maxBytes: 1 << 24, schema: { properties: { to } } },
@@ -35,8 +35,8 @@ const CASES: Record<string, [unknown[], unknown[]]> = {
   'relative-json-pointer': [['1/a'], ['/a']],
   regex: [['^(a|b)+$'], ['(a']],
   byte: [
-    ['', 'YQ==', 'YWJj'],
-    ['YQ=', 'Y===', '!!!\nYWJj'],
+    ['', 'YQ==', 'YWJj', 'YQ', 'a-_b'],
+    ['Y', 'YQ=', 'Y===', '!!!\nYWJj'],
   ],
   binary: [['\u0000'], []],
   password: [['any text'], []],
@@ -87,14 +87,20 @@ it('a format implies its type, and holds in branches and in forms', () => {
   refused(either('to=700', { type: FORM_TYPE }), 'schema-failed', /format/);
 });
 
-it('a format that cannot be checked is an error', () => {
-  for (const format of ['emial', 'toString', 1])
-    assert.match(
-      problemsOf(rule({ format })),
-      /to\.format: must be one that is checked, or be renamed x-format.* email/,
-    );
-  assert.match(problemsOf(rule({ contentSchema: {} })), /contentSchema: is not a supported/);
-  assert.equal(problemsOf(rule({ 'x-format': 'phone', properties: { format: true } })), '');
+it('a format lets in no type that the keywords beside it say nothing of', () => {
+  for (const schema of [{ maximum: 100, format: 'int32' }, { allOf: [{ maximum: 100 }, { format: 'int32' }] }]) {
+    allowed(judging(rule(schema))({ to: 99 }));
+    refused(judging(rule(schema))({ to: '999' }), 'schema-failed', /must be number/);
+  }
+  refused(judging(rule({ pattern: '^1$', format: 'int32' }))({ to: 2 }), 'schema-failed', /must be string/);
+});
+
+it('an unknown format and contentSchema leave a stored permission valid, and the rest of it enforced', () => {
+  for (const idle of [{ format: 'phone' }, { format: 'toString' }, { format: 1 }, { contentSchema: { a: 1 } }]) {
+    const judge = judging(rule({ ...idle, maxLength: 3 }));
+    allowed(judge({ to: 'any' }));
+    refused(judge({ to: 'more' }), 'schema-failed', /3 characters/);
+  }
 });
 
 it('a format is charged for its text, so that the budget ends a long one', () => {
@@ -108,7 +114,9 @@ it('a format is charged for its text, so that the budget ends a long one', () =>
   }
   allowed(judging(rule({ format: 'byte' }))({ to: 'a'.repeat(12 << 20) }));
   const many = judging(rule({ items: { format: 'int8' } }));
-  refused(many({ to: Array.from({ length: MAX_SCHEMA_STEPS / 8 }, () => 1) }), 'schema-failed', /steps/);
+  const list = (item: unknown) => ({ to: Array.from({ length: MAX_SCHEMA_STEPS / 8 }, () => item) });
+  allowed(many(list(1)));
+  refused(many(list('1')), 'schema-failed', /steps/);
 });
 
 it('an import keeps the formats that are checked, and names the others', () => {

@@ -7,6 +7,7 @@ import type { Credential, Permission, Rule } from '../../policy/model.ts';
 import { carriesKey } from '../../policy/own-key.ts';
 import { type BodyProtocol, bodyProtocol, leadsToApi } from '../routes.ts';
 import type { Flag } from './finding.ts';
+import { lintFormats } from './formats.ts';
 
 /** A network with a shorter prefix than the largest private range of its family spans several of them. */
 const WIDEST_PRIVATE_RANGE = { ipv4: 8, ipv6: 7 } as const;
@@ -157,6 +158,7 @@ function lintOwnKeys(rule: Rule, credential: Credential | undefined, flag: Flag)
 export function lintRule(rule: Rule, credential: Credential | undefined, flag: Flag): void {
   const { methods, query, headers } = rule.spec;
   lintOwnKeys(rule, credential, flag);
+  lintFormats(rule.spec.body?.schema, ['body', 'schema'], flag);
   if (alwaysAsks(rule)) return;
   if (methods.includes('*'))
     flag('any-method', ['methods'], '"*" takes in DELETE and every other write; list the methods');

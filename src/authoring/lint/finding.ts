@@ -16,6 +16,7 @@ export const CHECKS = {
   'any-method': 'warning',
   'any-header': 'warning',
   'unconstrained-body': 'warning',
+  'unchecked-format': 'warning',
   'agent-credentials': 'warning',
   'approval-bypass': 'warning',
   'rate-limit-bypass': 'warning',

@@ -67,17 +67,22 @@ function typedKeys(node: SchemaNode): ReadonlySet<string> {
 
 function impliedTypes(node: SchemaNode): string[] {
   const types = Object.keys(node.assertions).flatMap((keyword) => ASSERTIONS.get(keyword)?.about ?? []);
-  types.push(...(FORMATS.get(node.assertions.format as string)?.about ?? []));
   if (node.properties || node.patternProperties || node.additionalProperties) types.push('object');
   if (node.items || node.prefixItems || node.contains) types.push('array');
   return types;
+}
+
+function typesOfFormat({ assertions }: SchemaNode): readonly string[] {
+  return FORMATS.get(assertions.format as string)?.about ?? [];
 }
 
 /** `maximum: 100` alone says nothing of "999", and `properties` nothing of a list of objects. No author means that. */
 function typeFault(applied: readonly SchemaNode[], value: unknown): string | undefined {
   if (applied.some(isTyped) || (value === null && applied.some(({ assertions }) => assertions.nullable)))
     return undefined;
-  const types = new Set(applied.flatMap(impliedTypes));
+  const implied = applied.flatMap(impliedTypes);
+  // A format counts only alone: `int32` takes strings too, which would get round a `maximum` beside it.
+  const types = new Set(implied.length > 0 ? implied : applied.flatMap(typesOfFormat));
   const type = value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
   return types.size === 0 || types.has(type) ? undefined : `must be ${[...types].join(' or ')}`;
 }

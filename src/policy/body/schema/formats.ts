@@ -16,10 +16,11 @@ type TextCheck = (text: string) => boolean;
 /** As DNS has it, with a final dot. Punycode takes quadratic time. */
 const LONGEST_HOSTNAME = 254;
 
-/** What each value is charged, beside its characters. */
+/** What each text is charged, beside its characters. Any other value is one step. */
 const STEPS = 8;
 
-const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/;
+/** As protobuf's JSON reads it. Google's APIs ask for the URL alphabet, often without padding. */
+const BASE64 = /^[\w+/-]*={0,2}$/;
 const BEYOND_ASCII = /[\xa0-\uffff]+/g;
 /** Protobuf's JSON and all forms write numbers as strings. */
 const INTEGER = /^-?\d{1,20}$/;
@@ -42,6 +43,11 @@ function international(twin: FormatName, standIn: string): TextCheck {
 function isIdnHostname(text: string): boolean {
   if (text.length > LONGEST_HOSTNAME) return false;
   return international('hostname', 'a')(text) && standard('hostname')(domainToASCII(text));
+}
+
+function isBase64(text: string): boolean {
+  const rest = text.length % 4;
+  return (text.endsWith('=') ? rest === 0 : rest !== 1) && BASE64.test(text);
 }
 
 function textual(fits: TextCheck, stepsPerCharacter = 1 / 2): Format {
@@ -80,7 +86,7 @@ export const FORMATS: ReadonlyMap<string, Format> = new Map([
   ['idn-hostname', textual(isIdnHostname, 2)],
   // The library's `url` takes more than linear time, and its `byte` passes any text that has one line of base64.
   ['url', textual(standard('uri'))],
-  ['byte', textual((text) => text.length % 4 === 0 && BASE64.test(text), 1 / 32)],
+  ['byte', textual(isBase64, 1 / 32)],
   // OpenAPI defines these as any string.
   ['binary', textual(() => true, 0)],
   ['password', textual(() => true, 0)],
@@ -95,6 +101,6 @@ export const FORMATS: ReadonlyMap<string, Format> = new Map([
 
 export function fitsFormat(name: string, value: unknown, budget: Budget): boolean {
   const { about, fits, stepsPerCharacter } = FORMATS.get(name) as Format;
-  budget.spend(STEPS + (typeof value === 'string' ? value.length * stepsPerCharacter : 0));
+  budget.spend(typeof value === 'string' ? STEPS + value.length * stepsPerCharacter : 1);
   return !about.includes(typeof value) || fits(value as never);
 }

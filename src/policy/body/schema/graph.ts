@@ -120,6 +120,8 @@ class GraphReader {
   #keyword(node: SchemaNode, keyword: string, value: unknown, field: FieldPath): void {
     const assertion = ASSERTIONS.get(keyword);
     if (assertion) {
+      // JSON Schema lets anybody coin a format. Lint warns of one that is not known here.
+      if (keyword === 'format' && !assertion.accepts(value)) return;
       if (!assertion.accepts(value)) return this.#report(field, `must be ${assertion.expected}`);
       node.assertions[keyword] = value;
       if (keyword === 'pattern') this.#pattern(value as string, field);

@@ -4,7 +4,7 @@ import { FORMATS } from './formats.ts';
 const TYPES: ReadonlySet<unknown> = new Set(['array', 'boolean', 'integer', 'null', 'number', 'object', 'string']);
 
 const ANNOTATIONS: ReadonlySet<string> = new Set(
-  `$comment $defs $id $schema contentEncoding contentMediaType default definitions deprecated description
+  `$comment $defs $id $schema contentEncoding contentMediaType contentSchema default definitions deprecated description
    discriminator example examples externalDocs readOnly title writeOnly xml`.split(/\s+/),
 );
 
@@ -56,13 +56,7 @@ export const ASSERTIONS: ReadonlyMap<string, Assertion> = new Map<string, Assert
   ['exclusiveMaximum', BOUND],
   ['multipleOf', { ...BOUND, accepts: (value) => Number.isFinite(value) && (value as number) > 0, expected: 'over 0' }],
   ['pattern', { accepts: (value) => typeof value === 'string', expected: 'a string', about: 'string' }],
-  [
-    'format',
-    {
-      accepts: (value) => FORMATS.has(value as string),
-      expected: `one that is checked, or be renamed x-format. Those are ${[...FORMATS.keys()].join(', ')}`,
-    },
-  ],
+  ['format', { accepts: (value) => FORMATS.has(value as string), expected: 'a known format' }],
   ['minLength', count('string')],
   ['maxLength', count('string')],
   ['minItems', count('array')],
