@@ -20,20 +20,22 @@ const RESTRICTED = {
   container: { securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } } },
 };
 
-let agent, free, targets;
+let agent, free, scraper, targets;
 
 before(async () => {
   await ensureInstalled();
   await createNamespace('confined', 'enforce');
   await createNamespace('free');
+  await createNamespace('monitoring');
   await kubectl('label', 'namespace', 'confined', 'pod-security.kubernetes.io/enforce=restricted');
   await apply(...grant('confined', 'confined'));
   let neighbour, stranger;
-  [agent, neighbour, free, stranger] = await Promise.all([
+  [agent, neighbour, free, stranger, scraper] = await Promise.all([
     startAgent('confined', 'agent', RESTRICTED.pod, RESTRICTED.container),
     startAgent('confined', 'neighbour', RESTRICTED.pod, { ...RESTRICTED.container, ...SERVER }),
     startAgent('free', 'agent'),
     startAgent('free', 'stranger', {}, SERVER),
+    startAgent('monitoring', 'scraper'),
   ]);
   const service = async (namespace, name) => (await get('service', name, '-n', namespace)).spec.clusterIP;
   const [[gateway], [controller]] = [await podsOf('gateway'), await podsOf('controller')];
@@ -55,11 +57,16 @@ before(async () => {
   };
 });
 
-after(() => deleteNamespaces('confined', 'free'));
+after(() => deleteNamespaces('confined', 'free', 'monitoring'));
 
-test('an ungoverned pod reaches every target, and an agent only the proxy port', async () => {
+test('monitoring reaches every target, another ungoverned pod all but the admin port, an agent only the proxy', async () => {
   await until(async () => {
-    assert.deepEqual(await reachable(free, targets), Object.keys(targets));
+    assert.deepEqual(await reachable(scraper, targets), Object.keys(targets));
+    return true;
+  });
+  const open = Object.keys(targets).filter((name) => name !== "the gateway's admin port");
+  await until(async () => {
+    assert.deepEqual(await reachable(free, targets), open);
     return true;
   });
   assert.deepEqual(await reachable(agent, targets), ['proxy']);
