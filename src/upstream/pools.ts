@@ -112,7 +112,9 @@ export class Pools {
       allowH2: protocol !== 'h1',
       h2Options: { maxConcurrentStreams: protocol === 'shared' ? SHARED_STREAMS : 1 },
     };
-    const pool = new Pool(text, { ...options, factory: () => new Carrier(text, options, establish) });
+    // A pool that expects HTTP/2 opens one connection at a time, and queues other calls in the hope of sharing it.
+    const allowH2 = protocol === 'shared';
+    const pool = new Pool(text, { allowH2, factory: () => new Carrier(text, options, establish) });
     return { pool, used: true };
   }
 

@@ -5,7 +5,7 @@ import { constants } from 'node:http2';
 import { text } from 'node:stream/consumers';
 import { test, type TestContext } from 'node:test';
 import { CONNECTION_BYTES } from '../../src/gateway/budget.ts';
-import { http2Session, request } from '../support/client.ts';
+import { http2Session } from '../support/client.ts';
 import { until } from '../support/clock.ts';
 import { stageGateway } from '../support/staged-gateway.ts';
 
@@ -72,19 +72,3 @@ for (const code of [constants.NGHTTP2_NO_ERROR, constants.NGHTTP2_CANCEL]) {
     await stage.ended('completed sent');
   });
 }
-
-test("a call that had no answer yet is sent again, alone, when another's answer breaks their connection", async (t) => {
-  const stage = await stageGateway(t, { protocol: 'h2' });
-  const sessions = { '/open/sound': [], '/open/malformed': [] };
-  stage.upstream.handler = ({ url, stream }: any, response) => {
-    const times = sessions[url].push(stream.session.on('error', () => {}));
-    if (url === '/open/malformed') stream.respond({ 'content-length': 'many' }, { endStream: true });
-    else if (times > 1) response.end('ok');
-  };
-  const sound = request(stage, `${stage.origin}/open/sound`);
-  await until(() => sessions['/open/sound'].length > 0);
-  const malformed = await request(stage, `${stage.origin}/open/malformed`);
-  assert.deepEqual([(await sound).text, malformed.reason], ['ok', 'upstream-failed']);
-  const [[shared, own], [sameShared, other, ...more]] = Object.values(sessions);
-  assert.deepEqual([shared === sameShared, own === shared, other === shared, more], [true, false, false, []]);
-});
