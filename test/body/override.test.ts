@@ -7,6 +7,7 @@ import { Budget } from '../../src/gateway/budget.ts';
 import { Intake } from '../../src/gateway/intake.ts';
 import { OverrideSearch } from '../../src/gateway/override-search.ts';
 import { MAX_BOUNDARY_LENGTH, MAX_PART_HEAD_BYTES, SEARCH_SLICE_BYTES } from '../../src/policy/body/limits.ts';
+import { watchBody } from '../../src/policy/override/search.ts';
 import { CROOKED, form, HONOURED, named, ORDINARY, part, PARTS } from './overrides.ts';
 import { allowed, FORM_TYPE, FUZZ, JSON_TYPE, judging, refused } from './rule.ts';
 
@@ -160,4 +161,9 @@ it("a boundary and a part's headers are limited", () => {
   const headed = (length: number) => judge(form(part('X-Note: '.padEnd(length, 'a'))), { type: PARTS });
   allowed(headed(MAX_PART_HEAD_BYTES));
   refused(headed(MAX_PART_HEAD_BYTES + 1), 'body-malformed', /8192 bytes of headers/);
+});
+
+it('a Content-Type is read in one pass, even one so long that quadratic work would never end', () => {
+  const reason = (end: string) => watchBody(`${PARTS}; ${'boundary'.repeat(1 << 19)}${end}`)(bytesOf(form()))?.reason;
+  assert.deepEqual([reason(''), reason('=a')], [undefined, 'body-malformed']);
 });

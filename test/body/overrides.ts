@@ -39,6 +39,8 @@ export const HONOURED: Case[] = [
   [PARTS, form(FIELD.replace('--edge', 'a--edge\r\n--edge--\r\n'))],
   [PARTS, form(FIELD).replaceAll('\r', '')],
   [PARTS, `--edge\n\n${named('_method')}\r\n\r\nDELETE\r\n--edge--\r\n`],
+  [PARTS, `--edge\n\n${DISPOSITION};${' '.repeat(140)}name="_method"\r\n\r\nDELETE\r\n--edge--\r\n`],
+  ['multipart/form-data; boundary="a?b"', form(FIELD).replaceAll('edge', 'a?b')],
   ...['.method', '  _method', '[_method]', '_me\\thod', '_me\r\nthod'].map((name) => headed(named(name))),
   headed(`${DISPOSITION}; NAME=_method`),
   headed(`${DISPOSITION}; na\r\nme= '_method'`),
@@ -72,4 +74,7 @@ export const ORDINARY: Case[] = [
   [PARTS, form(part(`${named('a')}; filename="r\xc3\xa9sum\xc3\xa9.eml"`, FIELD.replace('edge', 'inner')))],
   ['multipart/form-data; charset=utf-8; boundary=----WebKitFormBoundaryA1', '------WebKitFormBoundaryA1--\r\n'],
   ['multipart/related; boundary="====1=="', `--====1==\nContent-Type: text/html\n\n${HTML}\n--====1==--\n`],
+  [PARTS, `--edge\nContent-Type: text/html\n\n<input\n${' '.repeat(20)}name="_method">\n--edge--\n`],
+  [PARTS, `--edge\nContent-Type: text/plain\n\nContent-ID:${' '.repeat(40)}none\n--edge--\n`],
+  ['multipart/mixed; boundary="a?b"', '--a?b\r\nContent-ID: 1\r\n\r\nGET /\r\n--a?b--\r\n'],
 ];

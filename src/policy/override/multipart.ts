@@ -4,7 +4,9 @@ import { MAX_BOUNDARY_LENGTH, MAX_PART_HEAD_BYTES } from '../body/limits.ts';
 import { LONG_PART_HEAD } from '../body/multipart.ts';
 import { formName, OVERRIDDEN, type Watch } from './name.ts';
 
-const BOUNDARY = /^boundary=(?:([\w!#$%&'*+./:=@^|~-]+)|"([\w!#$%&'()*+./:=@^|~ -]+)(?<! )")(?:;|$)/i;
+const BOUNDARY = /^boundary=(?:([\w!#$%&'*+./:=?@^|~-]+)|"([\w!#$%&'()*+./:=?@^|~ -]+)(?<! )")(?:;|$)/i;
+/** It starts afresh at each repeat of the word, which would else take quadratic time. */
+const SECOND_BOUNDARY = /boundary(?:(?!boundary)[^;])*=/i;
 
 /**
  * Servers find a part's name in different places, so this is any parameter or header whose value is the name. PHP joins
@@ -15,7 +17,7 @@ const NAMED = new RegExp(`(?:(?<!filename)=|:)[\\s"'[\\]\\\\]*${formName('[\\r\\
 const DISGUISED = /[^\t\r\n -\xff]|;\s*name\s*(?:\*|=\s*"?=\?)/i;
 /** Rack 2 finds headers after a closing delimiter, and past bare line feeds. A long run may end in the name, so counts. */
 const NAMED_LATER = new RegExp(
-  `(?:(?:;\\s{0,16}|\\s{17})name=|content-id:)[\\s"[\\]\\\\]{0,32}(?:${formName('\\\\?')}[^\\w.-]|(?<=[\\s"[\\]\\\\]{32}))`,
+  `(?:;\\s?name=|content-id:)[\\s"[\\]\\\\]{0,32}(?:${formName('\\\\?')}[^\\w.-]|(?<=[\\s"[\\]\\\\]{32}))`,
   'i',
 );
 /** More than the longest match of that. */
@@ -30,7 +32,7 @@ const UNCLEAR_HEAD = malformed('A part of the form has a control character in it
 function boundaryOf(contentType: string): string | undefined {
   const at = contentType.search(/boundary/i);
   const [parameter, plain, quoted] = BOUNDARY.exec(contentType.slice(at)) ?? [];
-  if (parameter === undefined || /boundary[^;]*=/i.test(contentType.slice(at + 1))) return undefined;
+  if (parameter === undefined || SECOND_BOUNDARY.test(contentType.slice(at + 1))) return undefined;
   return parameter.startsWith('boundary') || !contentType.includes('boundary') ? (plain ?? quoted) : undefined;
 }
 
@@ -65,7 +67,8 @@ export function watchMultipart(contentType: string): Watch {
   let loose: string | undefined;
 
   function searchLoosely(text: string): Refusal | undefined {
-    const joined = (loose ?? '') + text;
+    // Any amount of white space may stand around the name, and only so much is carried over.
+    const joined = ((loose ?? '') + text).replace(/\s{2,}/g, ' ');
     loose = joined.slice(-OVERLAP);
     return NAMED_LATER.test(joined) ? OVERRIDDEN : undefined;
   }
