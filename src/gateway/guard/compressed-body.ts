@@ -1,9 +1,10 @@
 import type { Refusal } from '../../api/refusal.ts';
 import type { Secrets } from '../../credentials/secrets.ts';
 import type { HeaderList } from '../../policy/action.ts';
+import type { Coding } from '../../policy/body/coding.ts';
 import { notePassed } from '../spent-buffers.ts';
 import { type BodyFilter, type BodySink, type Stop, unsafe } from './body-filter.ts';
-import { type Coding, type Decoder, decodeSmall, openDecoder, windowBytes } from './decoders.ts';
+import { type Decoder, decodeSmall, openDecoder, windowBytes } from './decoders.ts';
 import type { Footprint } from './footprint.ts';
 import { Scanner } from './scanner.ts';
 import { zstdBlocks } from './zstd-blocks.ts';

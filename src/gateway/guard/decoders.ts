@@ -1,6 +1,6 @@
 import type { Transform } from 'node:stream';
 import zlib from 'node:zlib';
-import { ZSTD_WINDOW_LOG } from '../../policy/body/coding.ts';
+import { type Coding, ZSTD_WINDOW_LOG } from '../../policy/body/coding.ts';
 
 /** Up to here, decoding on the spot holds other calls up for less time than a trip to the thread pool takes. */
 const SMALL_BYTES = 16 * 1024;
@@ -8,7 +8,7 @@ const AT_ONCE = { info: true, chunkSize: 4096, maxOutputLength: 128 * 1024 };
 
 export type Decoder = Transform & zlib.Zlib;
 
-const DECODERS = {
+const DECODERS: Record<Coding, (chunkSize: number, firstByte: number) => Decoder> = {
   gzip: (chunkSize) => zlib.createGunzip({ chunkSize }),
   'x-gzip': (chunkSize) => zlib.createGunzip({ chunkSize }),
   // Some servers leave the zlib wrapper out, and clients put up with it.
@@ -16,13 +16,7 @@ const DECODERS = {
   br: (chunkSize) => zlib.createBrotliDecompress({ chunkSize }),
   zstd: (chunkSize) =>
     zlib.createZstdDecompress({ chunkSize, params: { [zlib.constants.ZSTD_d_windowLogMax]: ZSTD_WINDOW_LOG } }),
-} satisfies Record<string, (chunkSize: number, firstByte: number) => Decoder>;
-
-export type Coding = keyof typeof DECODERS;
-
-export function isCoding(name: string): name is Coding {
-  return Object.hasOwn(DECODERS, name);
-}
+};
 
 export function openDecoder(coding: Coding, first: Buffer, declaredLength: number): Decoder {
   // Each output buffer costs a trip to the thread pool. A body that starts small may be a download too, but may as
