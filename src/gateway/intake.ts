@@ -20,32 +20,10 @@ const NOTHING = Buffer.alloc(0);
 
 export const CLIENT_GONE = new Refusal('client-gone', 'The client left before the call ended.');
 
-/** Sees every byte of a streamed body before it goes on. */
-export interface Vetting {
-  vet(bytes: Buffer): Promise<Refusal | undefined>;
-  close(): void;
-}
-
 interface StreamWatcher {
-  readonly vetting?: Vetting | undefined;
   stop(refusal: Refusal): void;
   /** The whole body has passed. */
   hashed(bodyHash: string): void;
-}
-
-async function* vetted(body: Readable, vetting: Vetting, watcher: StreamWatcher): AsyncGenerator<Buffer> {
-  try {
-    for await (const bytes of body as AsyncIterable<Buffer>) {
-      const refusal = await vetting.vet(bytes);
-      if (refusal) {
-        watcher.stop(refusal);
-        throw new Error('the body was refused');
-      }
-      yield bytes;
-    }
-  } finally {
-    vetting.close();
-  }
 }
 
 /** A request's body, read once: first as much as must be held, then the rest as a stream. */
@@ -168,8 +146,7 @@ export class Intake {
     const body: Readable = new Readable({ read: () => this.#listen(onStop, onChunk) }).on('error', () => {});
     if (this.size === this.#length) watcher.hashed(hash.digest('hex'));
     if (this.size > 0) body.push(this.bytes);
-    if (!watcher.vetting) return body;
-    return Readable.from(vetted(body, watcher.vetting, watcher), { objectMode: false }).on('error', () => {});
+    return body;
   }
 
   /** The rest is read and thrown away, since many clients look at no answer until they have sent all. */

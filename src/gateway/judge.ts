@@ -15,7 +15,7 @@ import type { Call } from './call.ts';
 import { noteAction, noteAgent, noteDecision } from './facts.ts';
 import { CLIENT_GONE } from './intake.ts';
 import { observe, type ObserveOptions } from './observing.ts';
-import { heldBody, holdForRules, holdGitCommands, isGitPush } from './reading.ts';
+import { heldBody, holdForObserving, holdForRules, holdGitCommands, isGitPush } from './reading.ts';
 import type { Verdict } from './verdict.ts';
 
 interface JudgeOptions extends ObserveOptions {
@@ -91,7 +91,11 @@ export class Judge {
     let verdict: Verdict | Refusal | undefined;
     if (head instanceof Refusal) verdict = head;
     else {
-      const reading = holdForRules(intake, head);
+      // What is held only after the judgement would leave unsearched.
+      const observing = agent.mode === 'observe' && holdForObserving(intake, action);
+      const reading = observing
+        ? observing.then((refusal) => refusal ?? holdForRules(intake, head))
+        : holdForRules(intake, head);
       verdict = reading && (await call.wait(reading));
       let destinations = this.#options.upstreams.known(action.origin);
       while (!verdict) {

@@ -1,16 +1,23 @@
+import { Readable } from 'node:stream';
 import { Refusal } from '../api/refusal.ts';
 import { type Action, headerValue } from '../policy/action.ts';
 import { type Coding, invalidCoding } from '../policy/body/coding.ts';
 import { MAX_SEARCHED_BYTES, SEARCH_SLICE_BYTES } from '../policy/body/limits.ts';
-import { codingToUndo, TOO_LARGE_TO_SEARCH, watchBody } from '../policy/override/search.ts';
+import { codingToUndo, mayOverride, TOO_LARGE_TO_SEARCH, watchBody } from '../policy/override/search.ts';
 import { type Decoder, openDecoder, windowBytes } from './guard/decoders.ts';
-import type { Intake, Vetting } from './intake.ts';
+import type { Intake } from './intake.ts';
+import type { Verdict } from './verdict.ts';
 
 /** A decoder's state and output buffer. Its window is counted as it fills. */
 const DECODER_BYTES = 256 * 1024;
 
+/** Whether the body of a call that may go is searched on its way. */
+export function isSearched({ snapshot, agent, action, decision, enforced }: Verdict): boolean {
+  return enforced && decision !== undefined && mayOverride(snapshot.grantsFor(agent), action, decision.match.rule);
+}
+
 /** What `findOverride` does, for a body that comes in pieces, without holding it or holding other callers up. */
-export class OverrideSearch implements Vetting {
+export class OverrideSearch {
   readonly #intake: Intake;
   readonly #coding: Coding | Refusal | undefined;
   readonly #sent: (bytes: Buffer) => Refusal | undefined;
@@ -36,10 +43,30 @@ export class OverrideSearch implements Vetting {
     return (await this.#search(this.#sent, bytes)) ?? (coding && this.#decode(coding, bytes));
   }
 
+  /** Passes on each piece of `body` once it has been searched, and breaks off at one that is refused. */
+  through(body: Readable, stop: (refusal: Refusal) => void): Readable {
+    return Readable.from(this.#vetted(body, stop), { objectMode: false }).on('error', () => {});
+  }
+
   close(): void {
     this.#decoder?.destroy();
     this.#intake.giveBack(this.#reserved);
     this.#reserved = 0;
+  }
+
+  async *#vetted(body: AsyncIterable<Buffer>, stop: (refusal: Refusal) => void): AsyncGenerator<Buffer> {
+    try {
+      for await (const bytes of body) {
+        const refusal = await this.vet(bytes);
+        if (refusal) {
+          stop(refusal);
+          throw new Error('the body was refused');
+        }
+        yield bytes;
+      }
+    } finally {
+      this.close();
+    }
   }
 
   async #search(watch: (bytes: Buffer) => Refusal | undefined, bytes: Buffer): Promise<Refusal | undefined> {

@@ -7,7 +7,6 @@ import type { Recorder } from '../audit/recorder.ts';
 import type { Attached, Credentials } from '../credentials/attach.ts';
 import { isSafeMethod } from '../policy/action.ts';
 import { digestOf, EMPTY_BODY_HASH } from '../policy/digest.ts';
-import { mayOverride } from '../policy/override/search.ts';
 import type { Permit } from '../policy/permit.ts';
 import { RateLimits } from '../policy/rate-limits.ts';
 import type { Snapshot } from '../policy/snapshot.ts';
@@ -22,7 +21,7 @@ import { noteAgent } from './facts.ts';
 import { guardResponse } from './guard/guard.ts';
 import { CLIENT_GONE } from './intake.ts';
 import type { Judge } from './judge.ts';
-import { OverrideSearch } from './override-search.ts';
+import { isSearched, OverrideSearch } from './override-search.ts';
 import { Relay } from './relay.ts';
 import { renew } from './revocation.ts';
 import { Roster } from './roster.ts';
@@ -174,7 +173,8 @@ export class Pipeline {
     return { agent, action, headers, credential, approved, addresses, networks } as unknown as Permit;
   }
 
-  #body(call: Call, { snapshot, agent, action, headers, decision, enforced }: Verdict): Buffer | Readable | undefined {
+  #body(call: Call, verdict: Verdict): Buffer | Readable | undefined {
+    const { agent, action, headers, decision, enforced } = verdict;
     const { intake, facts } = call;
     const hashed = (bodyHash: string): void => {
       facts.digest = digestOf(agent, decision?.match.credential?.key, action, headers, bodyHash);
@@ -185,12 +185,9 @@ export class Pipeline {
     }
     const rule = enforced ? decision?.match.rule : undefined;
     const maxBytes = rule ? (rule.body?.maxBytes ?? 0) : Number.POSITIVE_INFINITY;
-    return intake.stream(maxBytes, {
-      hashed,
-      vetting:
-        rule && mayOverride(snapshot.grantsFor(agent), action, rule) ? new OverrideSearch(intake, action) : undefined,
-      stop: (refusal) => call.stop(refusal),
-    });
+    const stop = (refusal: Refusal): void => call.stop(refusal);
+    const body = intake.stream(maxBytes, { hashed, stop });
+    return isSearched(verdict) ? new OverrideSearch(intake, action).through(body, stop) : body;
   }
 
   #send(call: Call, verdict: Verdict, permit: Permit, attached: Partial<Attached> & Pick<Attached, 'outgoing'>): void {

@@ -33,7 +33,7 @@ function largest(rules: readonly Rule[]): number {
   return Math.max(-1, ...rules.map(({ body }) => body?.maxBytes ?? DEFAULT_INSPECTED_BYTES));
 }
 
-function isSearched({ grants, action, candidates }: Head): boolean {
+function needsSearch({ grants, action, candidates }: Head): boolean {
   return candidates.some(({ rule }) => mayOverride(grants, action, rule));
 }
 
@@ -47,13 +47,13 @@ function holdEnough(intake: Intake, head: Head): Reading {
   const limit = Math.max(largest(whole), largest(signers), bodyLength === undefined ? -1 : SMALL_BODY_BYTES);
   if (limit >= (bodyLength ?? 0)) return intake.hold(limit);
   if (readers.length > whole.length) return holdGitCommands(intake, head.action);
-  return bodyLength === undefined && isSearched(head) ? intake.holdArrived(SMALL_BODY_BYTES) : undefined;
+  return bodyLength === undefined && needsSearch(head) ? intake.holdArrived(SMALL_BODY_BYTES) : undefined;
 }
 
 /** Judging would search the body at once. This does so first, in turns, and leaves it the findings. */
 async function searchHeld(intake: Intake, head: Head): Promise<Refusal | undefined> {
   const { found } = intake;
-  if (found.override === undefined && isSearched(head)) {
+  if (found.override === undefined && needsSearch(head)) {
     const search = new OverrideSearch(intake, head.action);
     found.override = (await search.vet(intake.bytes).finally(() => search.close())) ?? false;
   }

@@ -10,15 +10,20 @@ import { form, named, part, PARTS } from '../body/overrides.ts';
 import { http2Session, request, tunnel } from '../support/client.ts';
 import { eventually } from '../support/eventually.ts';
 import { startGateway } from '../support/gateway.ts';
-import { permission } from '../support/manifests.ts';
+import { bearer, permission } from '../support/manifests.ts';
 import { startUpstream } from '../support/upstream.ts';
 
 const upstreams = await Promise.all(['https', 'h2'].map((protocol) => startUpstream({ protocol })));
 const rules = [{ name: 'post', methods: ['POST'], paths: ['/{id}'], body: { contentTypes: ['*'] } }];
-const gateway = await startGateway({
-  manifests: [permission('post', { origins: upstreams.map(({ origin }) => origin), rules })],
-});
-after(() => Promise.all([gateway, ...upstreams].map((each) => each.stop())));
+const origins = upstreams.map(({ origin }) => origin);
+const [gateway, observer] = await Promise.all([
+  startGateway({ manifests: [permission('post', { origins, rules })] }),
+  startGateway({
+    manifests: [...bearer('key', 'stored', origins), permission('post', { origins, rules, credential: 'key' })],
+    args: ['--observe', '--observe-networks', '127.0.0.1/32'],
+  }),
+]);
+after(() => Promise.all([gateway, observer, ...upstreams].map((each) => each.stop())));
 
 type Headers = Record<string, string>;
 
@@ -103,4 +108,37 @@ test('a body that is searched still streams, compressed or not', async () => {
     body.push(null);
     assert.equal((await answer).status, 200);
   }
+});
+
+test('while observing, a body that is held for the record gets no secret if it has the field', async () => {
+  const [upstream] = upstreams;
+  for (const [name, observed, authorization] of [
+    ['_method', 'method-not-allowed', undefined],
+    ['payment_method', 'allow', 'Bearer stored'],
+  ] as const) {
+    upstream.take();
+    const headers = { ...JSON_HEADERS, 'egress-credential': 'key' };
+    const sending = { method: 'POST', headers, body: json(LARGE, name) };
+    await request(observer, `${upstream.origin}/observed`, sending);
+    assert.equal(upstream.take()[0].headers.authorization, authorization);
+    await observer.event((event) => event.observed === observed);
+  }
+});
+
+test('an upload that began unsearched ends when its rule comes to need a search, and a searched one goes on', async () => {
+  const [upstream] = upstreams;
+  const any = { ...rules[0], name: 'any', methods: ['*'], paths: ['/any/1'] };
+  await gateway.apply([permission('post', { origins, rules: [...rules, any] })]);
+  upstream.take();
+  const [unsearched, searched] = ['/any/1', '/searched'].map((path) => {
+    const body = new Readable({ read() {} });
+    body.push('{"a":1,');
+    return { body, answer: request(gateway, upstream.origin + path, { method: 'POST', headers: JSON_HEADERS, body }) };
+  });
+  await eventually(() => upstream.requests.length === 2);
+  await gateway.apply([permission('post', { origins, rules: [...rules, { ...any, methods: ['POST'] }] })]);
+  assert.equal((await unsearched.answer).reason, 'permission-revoked');
+  searched.body.push('"b":2}');
+  searched.body.push(null);
+  assert.equal((await searched.answer).status, 200);
 });
