@@ -191,7 +191,7 @@ export class Intake {
         this.complete = true;
         this.#onStop?.(undefined);
       });
-    // node:http2 ends an empty body whether or not anybody listens.
+    // Node ends an empty body whether or not anybody listens.
     if (!this.#source.readableEnded) return void this.#source.resume();
     this.complete = true;
     onStop(undefined);
