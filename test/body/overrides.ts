@@ -60,12 +60,16 @@ export const CROOKED: Case[] = [
   ['multipart/form-data; a="boundary=edge,"; boundary=other', form(FIELD)],
   ['multipart/form-data; BOUNDARY=boundary; a=edge', form(FIELD)],
   ['application/json; charset=utf-16le', Buffer.from('{"_method":"DELETE"}', 'utf16le').toString('latin1')],
+  [`${FORM}; charset=utf-8; charset="IBM037"`, '%6d%94%85%a3%88%96%84=%c4%c5%d3%c5%e3%c5'],
+  [`${FORM}; charset=iso-2022-jp`, '%1b(B_method=DELETE'],
 ];
 
 export const ORDINARY: Case[] = [
   [JSON_TYPE, JSON.stringify({ messages: [{ content: `Send {"_method":"DELETE"} or ${HTML}` }], stop: '_method' })],
   [JSON_TYPE, JSON.stringify({ payment_method: 'card', a: { _method: 'DELETE' }, '"_method': 1, _methods: [] })],
   [JSON_TYPE, '[{"_method":"DELETE"}]'],
+  [`${FORM}; charset=ISO-8859-1`, 'name=r%e9sum%e9'],
+  [`${FORM};charset="Shift_JIS"`, 'name=%93%fa'],
   [FORM, 'payment_method=card&a=_method&_methods=1&a[_method]=DELETE&b=call+_method%5B0%5D'],
   [
     PARTS,

@@ -17,8 +17,17 @@ const FORM = /^(?:$|application\/x-www-form-urlencoded|multipart\/)/i;
 const IN_PARTS = /^multipart\/.*boundary/i;
 /** Laravel looks for these anywhere in the header. */
 const JSON_ANYWHERE = /[/+]json/i;
-/** Express decodes these, which hide the name from a search for its bytes. */
-const WIDE_CHARSET = /charset\s*=\s*"?utf-?(?:7|16|32)/i;
+const CHARSETS = /charset\s*=\s*"?([^";]*)/gi;
+const HIDING_CHARSET = malformed('The charset must be one that writes ASCII as it is, such as UTF-8.');
+
+/** Express decodes UTF-7 and UTF-16, and Java even EBCDIC. The web's other charsets leave the name's bytes alone. */
+function hidesName([, label]: RegExpExecArray): boolean {
+  try {
+    return /^(?:utf-16|iso-2022)/.test(new TextDecoder(label).encoding);
+  } catch {
+    return true;
+  }
+}
 
 /**
  * Whether the body must be searched for a method override before `rule` lets it pass. A rule that parses a body refuses
@@ -36,12 +45,10 @@ export function mayOverride(grants: Grants, action: Action, { spec, inspection }
 
 /** For the bytes of a body for which `mayOverride` holds, read in each way that its type allows. */
 export function watchBody(contentType: string): (bytes: Buffer) => Refusal | undefined {
+  if (contentType.matchAll(CHARSETS).some(hidesName)) return () => HIDING_CHARSET;
   const watches: Watch[] = [];
   if (FORM.test(contentType)) watches.push(IN_PARTS.test(contentType) ? watchMultipart(contentType) : watchForm());
-  if (JSON_ANYWHERE.test(contentType)) {
-    if (WIDE_CHARSET.test(contentType)) return () => malformed('JSON must be sent as UTF-8.');
-    watches.push(watchJson());
-  }
+  if (JSON_ANYWHERE.test(contentType)) watches.push(watchJson());
   return (bytes) => {
     for (let at = 0; at < bytes.length; at += SEARCH_SLICE_BYTES) {
       const piece = bytes.toString('latin1', at, at + SEARCH_SLICE_BYTES);
