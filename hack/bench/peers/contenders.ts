@@ -10,8 +10,8 @@ import { HOST, type Site, startNginx, TOKEN } from './site.ts';
 export interface Contender extends Running {
   /** Clients connect to it as if it were the origin. */
   readonly reverse?: boolean;
-  /** Now and then it closes a kept connection under the next upload. That call is not counted. */
-  readonly closesAfterUploads?: boolean;
+  /** Now and then it closes a connection under an upload. That call is not counted. */
+  readonly closesUnderUploads?: boolean;
 }
 
 /** With policy, secret, response guard, sealed log, events and metrics, as `serve` always has them. */
@@ -71,7 +71,7 @@ async function squid({ dir }: Site): Promise<Contender> {
   writeFileSync(join(dir, 'hosts'), `127.0.0.1 ${HOST}\n`);
   writeFileSync(join(dir, 'squid.conf'), config.replaceAll(/^ +/gm, ''));
   const command = ['/usr/sbin/squid', '-N', '-n', `bench${port}`, '-f', join(dir, 'squid.conf')];
-  return { ...(await startOn(MEASURED_CORE, command, port, join(dir, 'squid.log'))), closesAfterUploads: true };
+  return { ...(await startOn(MEASURED_CORE, command, port, join(dir, 'squid.log'))), closesUnderUploads: true };
 }
 
 async function mitmproxy({ dir, ca }: Site): Promise<Contender> {

@@ -99,20 +99,25 @@ export async function measure(site: Site, contender: Contender, workload: Worklo
   const open = (): Client =>
     protocol === 'tool' ? new Client(`http://${proxy.proxy}`) : new Client(`https://${authority}`, { connect: dial });
 
-  const clients = Array.from({ length: connections }, open);
-  if (callsPerConnection === Infinity) await Promise.all(clients.map((client) => send(client, options)));
-  const latencies: number[] = [];
   let turn = 0;
+  const completes = async (client: Client): Promise<boolean> => {
+    try {
+      await send(client, paths ? { ...options, path: paths[turn++ % paths.length]! } : options);
+      return true;
+    } catch (error) {
+      if (contender.closesUnderUploads && request.method === 'PUT') return false;
+      throw new Error(`A call failed through ${contender.child.spawnargs.join(' ')}`, { cause: error });
+    }
+  };
+
+  const clients = Array.from({ length: connections }, open);
+  if (callsPerConnection === Infinity) await Promise.all(clients.map(completes));
+  const latencies: number[] = [];
   const before = cpuSeconds(contender);
   const deadline = performance.now() + ms;
   const lane = async (_: Client, at: number): Promise<void> => {
     for (let calls = 1, began = performance.now(); began < deadline; calls++, began = performance.now()) {
-      try {
-        await send(clients[at] as Client, paths ? { ...options, path: paths[turn++ % paths.length]! } : options);
-      } catch (error) {
-        if (contender.closesAfterUploads && request.method === 'PUT') continue;
-        throw error;
-      }
+      if (!(await completes(clients[at] as Client))) continue;
       latencies.push(performance.now() - began);
       if (calls % callsPerConnection !== 0) continue;
       await clients[at]?.destroy();
