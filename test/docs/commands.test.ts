@@ -15,7 +15,7 @@ const OURS = /(?:^ *|\| |\$\(|\w=\S+ +)(?:hack\/egress-warden|egress-warden|kube
 const OFFLINE = /^egress-warden (?:check|lint|test|learn|replay|import|preset|audit (?:keygen|verify|show))\b/;
 
 /** Flags of other programs, which the manual names without the program. docs/clients.md is all about those. */
-const OTHERS_FLAGS = new Set(['--set-file', '--validate']);
+const OTHERS_FLAGS = new Set(['--force-conflicts', '--set-file', '--validate']);
 
 const DEMO = { place: 'npm start', language: 'sh', code: suggestions('.egress-warden') };
 
