@@ -6,7 +6,7 @@ import { describing, imported, posting } from '../import/imported.ts';
 import { allowed, FORM_TYPE, judging, refused } from './rule.ts';
 
 const rule = (to: object) => ({
-  body: { contentTypes: ['*'], maxBytes: 1 << 24, schema: { properties: { to } } },
+  body: { contentTypes: ['*'], maxBytes: 1 << 26, schema: { properties: { to } } },
 });
 
 /** What fits, and what comes nearest without fitting. */
@@ -107,6 +107,8 @@ it('a format is charged for its text, so that the budget ends a long one', () =>
   for (const [format, start, characters] of [
     ['uri', 'data:', 2 * MAX_SCHEMA_STEPS],
     ['regex', '', MAX_SCHEMA_STEPS / 64],
+    ['iri', 'data:', MAX_SCHEMA_STEPS / 2],
+    ['byte', '', 42_680_000],
   ] as const) {
     const judge = judging(rule({ type: 'string', format }));
     allowed(judge({ to: start.padEnd(0.95 * characters, 'a') }));
